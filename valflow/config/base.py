@@ -1,0 +1,74 @@
+"""What all settings share: no unknown keys, no changes once read, forgiving scalars."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from valflow.errors import nearest
+
+T = TypeVar("T")
+
+
+class UnknownKeyError(ValueError):
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,  # a column may be named 2024
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        """The mapping that a bare value stands for."""
+        return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, value: Any) -> Any:
+        if isinstance(value, cls):
+            return value
+        if not isinstance(value, dict):
+            return cls.shorthand(value)
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in value:
+            if key not in valid:
+                raise UnknownKeyError(key, f"Unknown key {key!r}. {nearest(key, valid)}")
+        # A key left empty, as when its lines are commented out, takes its default.
+        return {key: item for key, item in value.items() if item is not None}
+
+
+def _as_list(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Listed = Annotated[list[T], BeforeValidator(_as_list)]
+Word = Annotated[T, BeforeValidator(_lower_case)]
+Scalar = bool | int | float | str
+Count = Annotated[int, Field(ge=1)]
+
+
+class Bounds(Section):
+    min: float | None = None
+    """The lowest value allowed."""
+    max: float | None = None
+    """The highest value allowed."""
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> "Bounds":
+        if self.min is None and self.max is None:
+            raise ValueError("Give `min`, `max` or both.")
+        return self
+
+    def admits(self, value: float) -> bool:
+        return (self.min is None or value >= self.min) and (self.max is None or value <= self.max)

@@ -1,0 +1,94 @@
+"""The `datasets` section."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from valflow.config.base import Bounds, Listed, Scalar, Section, Word
+from valflow.config.models import ModelSettings
+from valflow.config.scoring import MetricSettings, SelectSettings
+from valflow.config.splits import SplitSettings
+
+Task = Literal["classification", "regression"]
+ColumnType = Literal["numeric", "categorical", "datetime", "text"]
+
+
+class ReadSettings(Section):
+    sep: str | None = None
+    """The separator between fields."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    encoding: str | None = None
+    """The text encoding. Default: UTF-8."""
+    sheet: int | str | None = None
+    """The sheet of a workbook."""
+    skip: Annotated[int, Field(ge=0)] | None = None
+    """The number of lines above the header."""
+    columns: list[str] | None = None
+    """Names for a file with no header."""
+    missing: Listed[Scalar] = []
+    """More values that mean missing."""
+    date_format: str | None = None
+    """How dates are written, such as `%d/%m/%Y`."""
+
+
+class Interval(Section):
+    min: int | float | str | None = None
+    """The lowest number or earliest date kept."""
+    max: int | float | str | None = None
+    """The highest number or latest date kept."""
+
+
+class DeriveSettings(Section):
+    function: Any = Field(alias="import")
+    """The import path of a function from a DataFrame to a DataFrame, row by row."""
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"import": value}
+
+
+RowFilter = dict[str, Interval | Listed[Scalar | None]]
+
+
+class DatasetSettings(Section):
+    path: str | None = None
+    """A file, a Parquet folder, an http(s) URL, or a bundled set such as `sklearn:diabetes`."""
+    target: Annotated[Listed[str], Field(min_length=1)]
+    """The column to predict, or a list for a vector target."""
+    task: Word[Task] | None = None
+    """Default: follows from the estimators."""
+    positive: Scalar | None = None
+    """The positive class. Default: true, 1 or yes where the labels are such, else the rarer."""
+    features: Annotated[Listed[str], Field(min_length=1)] | None = None
+    """Default: every column with no other role, but for identifiers and row numbers."""
+    exclude: Listed[str] = []
+    """Columns that are not features."""
+    group: str | None = None
+    """Rows that share a value of this column never straddle a split."""
+    time: str | None = None
+    """Training rows always precede scored rows in this column."""
+    weight: str | None = None
+    """The column of sample weights, for fitting and scoring."""
+    segments: Listed[str] = []
+    """Scores are also reported for each value of these columns."""
+    where: RowFilter = {}
+    """Keep only these rows: values, or `min` and `max`, for each column."""
+    train_where: RowFilter = {}
+    """Train only on these rows. Scored rows are left alone."""
+    derive: DeriveSettings | None = None
+    """A function that adds columns. It ships inside the final model."""
+    types: dict[str, Word[ColumnType]] = {}
+    """The type of a column, where the inferred one is wrong."""
+    read: ReadSettings = ReadSettings()
+    """How to read a file that is ambiguous."""
+    split: SplitSettings | None = None
+    """This dataset's own splits, level by level."""
+    models: dict[str, ModelSettings] | None = None
+    """This dataset's own models, in place of the shared ones."""
+    metrics: Listed[MetricSettings] | None = None
+    """This dataset's own metrics."""
+    select: SelectSettings | None = None
+    """This dataset's own way of choosing, key by key."""
+    require: dict[str, Bounds] | None = None
+    """This dataset's own requirements."""

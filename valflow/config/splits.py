@@ -1,0 +1,68 @@
+"""The `split` section: one grammar for the test level and the validation level."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from valflow.config.base import Count, Listed, Scalar, Section, UnknownKeyError, Word
+
+KEYS_OF_STRATEGY = {
+    "none": (),
+    "holdout": ("size", "repeats", "stratify"),
+    "kfold": ("folds", "repeats", "stratify"),
+    "loo": (),
+    "bootstrap": ("repeats", "stratify"),
+    "rolling": ("folds", "horizon", "step", "gap", "window"),
+    "column": ("column", "held_out"),
+    "file": ("path",),
+}
+Strategy = Literal["none", "holdout", "kfold", "loo", "bootstrap", "rolling", "column", "file"]
+
+
+class SplitterSettings(Section):
+    strategy: Word[Strategy]
+    """How rows are held out."""
+    size: Annotated[int | float, Field(gt=0)] = 0.2
+    """`holdout`: the share of rows held out, or their number."""
+    folds: Count = 5
+    """`kfold`, `rolling`: the number of folds."""
+    repeats: Count | None = None
+    """`holdout`, `kfold`, `bootstrap`: how often to split anew. Default: 1; `bootstrap`: 25."""
+    stratify: bool = True
+    """Keep each class's share on both sides."""
+    horizon: int | str | None = None
+    """`rolling`: the length scored in each fold, in distinct times or as a duration (`14d`)."""
+    step: int | str | None = None
+    """`rolling`: the length between one fold and the next. Default: `horizon`."""
+    gap: int | str | None = None
+    """`rolling`: the length left out between the training rows and the scored rows."""
+    window: int | str | None = None
+    """`rolling`: the length trained on. Default: all that came before."""
+    column: str | None = None
+    """`column`: the column that assigns the rows."""
+    held_out: Listed[Scalar] | None = None
+    """`column`: the values held out. Without it, each value is a fold."""
+    path: str | None = None
+    """`file`: the file that is held out."""
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"strategy": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _keys_suit_the_strategy(self) -> "SplitterSettings":
+        allowed = KEYS_OF_STRATEGY[self.strategy]
+        for key in sorted(self.model_fields_set - {"strategy", *allowed}):
+            takes = ", ".join(allowed) or "no other key"
+            raise UnknownKeyError(key, f"`{self.strategy}` has no `{key}`. It takes {takes}.")
+        needed = {"column": "column", "file": "path"}.get(self.strategy)
+        if needed and getattr(self, needed) is None:
+            raise ValueError(f"The strategy `{self.strategy}` needs the key `{needed}`.")
+        return self
+
+
+class SplitSettings(Section):
+    test: SplitterSettings = SplitterSettings(strategy="holdout")
+    """The rows set aside for the chosen candidate alone, or `none`. Default: `holdout` of 0.2."""
+    validation: SplitterSettings | None = Field(None, alias="validate")
+    """The folds that candidates are compared on. Default: `kfold` of 5; `rolling` with `time`."""

@@ -1,0 +1,43 @@
+"""A typed table with roles."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from valflow.config.datasets import ColumnType, Task
+from valflow.results.study import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows are addressed by position, in the file's order; a held-out file's rows follow."""
+
+    name: str
+    task: Task
+    # Every column in use but the target: numeric as float64, categorical as `category` with
+    # text levels, datetime as naive datetime64, text as `str`.
+    frame: pd.DataFrame
+    types: dict[str, ColumnType]  # of the columns of `frame`
+    features: list[str]  # for a model that names none of its own
+    target: list[str]
+    y: np.ndarray  # positions in `classes`, or float64: (rows,) or (rows, outputs)
+    classes: np.ndarray | None = None  # the labels as written, sorted
+    positive: int | None = None  # with two classes, a position in `classes`
+    groups: np.ndarray | None = None  # integer codes; their names are in `frame[roles["group"]]`
+    times: np.ndarray | None = None  # float64 or datetime64
+    weights: np.ndarray | None = None
+    trainable: np.ndarray | None = None  # the mask of `train_where`
+    roles: dict[str, str] = field(default_factory=dict)  # "group", "time", "weight" -> column
+    segments: list[str] = field(default_factory=list)
+    held_out_files: dict[str, np.ndarray] = field(default_factory=dict)  # a split's path -> rows
+    # Each row as the user knows it: its 0-based place among its file's data rows, or its label
+    # in the caller's DataFrame.
+    row_labels: pd.Index | None = None
+    left_out: dict[str, str] = field(default_factory=dict)  # column -> why it is no feature
+    source_dtypes: dict[str, str] = field(default_factory=dict)  # in the caller's DataFrame
+    findings: list[Finding] = field(default_factory=list)  # what reading dropped or left out
+    digest: str = ""  # 32 hex digits, over every value and role that a fit or a score can see
+
+    def __len__(self) -> int:
+        return len(self.y)

@@ -1,0 +1,11 @@
+"""Input past these limits is refused before any work starts. docs/limits.md lists them."""
+
+CONFIG_BYTES = 2_000_000
+CONFIG_VALUES = 500_000  # once aliases are expanded
+CONFIG_DEPTH = 50
+CANDIDATES = 10_000  # for one dataset
+SPLITS = 100_000  # for one dataset, over both levels
+FOLDS = 2_000_000  # candidates x splits
+DOWNLOAD_BYTES = 2_000_000_000
+DOWNLOAD_SECONDS = 600
+CLASSES = 1_000

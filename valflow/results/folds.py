@@ -1,0 +1,135 @@
+"""What fitting produces, fold by fold."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+Status = Literal["ok", "failed", "timeout", "dropped"]
+Side = Literal["train", "held_out"]
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Which rows train and which are scored, as sorted positions in the dataset."""
+
+    name: str  # "fold 0", or the held-out value under the `column` strategy
+    scored: np.ndarray
+    pool: np.ndarray  # the rows that were split, one array shared by all its splits
+    repeat: int = 0
+    # Set only where training is not simply the rest of the pool, so that leave-one-out takes
+    # linear memory. A bootstrap lists a row once for each time it was drawn.
+    listed_train: np.ndarray | None = None
+
+    @property
+    def train(self) -> np.ndarray:
+        if self.listed_train is not None:
+            return self.listed_train
+        return np.delete(self.pool, np.searchsorted(self.pool, self.scored))
+
+    @property
+    def train_size(self) -> int:
+        if self.listed_train is not None:
+            return len(self.listed_train)
+        return len(self.pool) - len(self.scored)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One model's answers for some rows. Classes are positions in `Dataset.classes`."""
+
+    values: np.ndarray  # class positions, or numbers: (rows,) or (rows, outputs)
+    proba: np.ndarray | None = None  # (rows, classes), zero for a class that training lacked
+    # Only without `proba`: (rows, classes), higher is likelier. With two classes, one column
+    # is the negative of the other.
+    decision: np.ndarray | None = None
+
+    def take(self, positions: np.ndarray) -> "Predictions":
+        return Predictions(
+            self.values[positions],
+            None if self.proba is None else self.proba[positions],
+            None if self.decision is None else self.decision[positions],
+        )
+
+
+@dataclass(frozen=True)
+class Undefined:
+    """A score that does not exist, and why."""
+
+    reason: str
+    by_data: bool = False  # the rows are the cause, so it is undefined for every candidate
+
+
+Score = float | Undefined
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What a fit learned, as far as it can be put in numbers."""
+
+    kind: Literal["coefficients", "importances"] | None = None
+    features: dict[str, float] = field(default_factory=dict)
+    intercept: float | None = None
+    threshold: float | None = None
+    rounds: int | None = None  # kept by early stopping
+
+
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """One candidate, fitted on one split's training rows and scored on both sides."""
+
+    train: dict[str, Score]
+    held_out: dict[str, Score]
+    predictions: Predictions  # for `Split.scored`, in its order
+    learned: Learned = Learned()
+    seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
+    reused: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A model at one setting."""
+
+    name: str  # unique in its study
+    model: str
+    estimator: str = ""  # the class's name
+    params: dict[str, Any] = field(default_factory=dict)  # the grid's keys as written; JSON values
+    fixed: dict[str, Any] = field(default_factory=dict)  # the model's other settings; JSON values
+    simpler: dict[str, Literal["low", "high"]] = field(default_factory=dict)  # the user's own
+    key: str = ""  # a digest of the whole pipeline
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """A candidate's results, one for each split; None where it was not fitted."""
+
+    candidate: Candidate
+    folds: list[FoldResult | None]
+    status: Status = "ok"
+    error: str | None = None
+
+
+@dataclass(eq=False)
+class Contest:
+    """All candidates on one set of validation splits, in the config's order."""
+
+    splits: list[Split]
+    evaluations: list[Evaluation]
+    baseline: Evaluation
+    pooled: bool = False  # row-wise leave-one-out: score all held-out predictions together
+    adaptive: bool = False  # racing or TPE read scores while deciding what to fit
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Every split of a study."""
+
+    test: list[Split]  # empty for `test: none`
+    validation: list[Split]  # the splits that choose the final model
+    inner: list[list[Split]]  # with several test splits, each one's own validation splits
+    test_strategy: str
+    validation_strategy: str
+    pooled: bool  # validation is row-wise leave-one-out
+    test_pooled: bool  # the test level is
+    description: str  # "20% test holdout, then 5-fold cross-validation, stratified"

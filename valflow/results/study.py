@@ -1,0 +1,205 @@
+"""A finished study, as `--json` prints it and `result.json` stores it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+SCHEMA_VERSION = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(protected_namespaces=(), defer_build=True)
+
+
+class Series(Record):
+    """One number for each fold."""
+
+    mean: float | None
+    std: float | None
+    folds: list[float | None]
+    undefined: str | None = None  # why some or all of the values are null
+
+
+Scores = dict[str, Series]
+
+
+class Estimate(Record):
+    """A value with its 95% interval."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    method: str
+    note: str | None = None  # why a value or a bound is null
+
+
+class Comparison(Record):
+    """A candidate minus the chosen one, on paired folds."""
+
+    difference: float | None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    p_adjusted: float | None = None
+    tied: bool = False  # it cannot be told apart from the chosen one
+
+
+class Finding(Record):
+    code: str
+    message: str  # the evidence
+    cure: str | None = None  # a line of config
+    level: Literal["warning", "note"] = "warning"
+
+
+class CandidateResult(Record):
+    name: str
+    model: str
+    estimator: str = ""
+    params: dict[str, Any] = {}
+    status: Literal["ok", "failed", "timeout", "dropped"] = "ok"
+    error: str | None = None
+    run_id: str | None = None
+    train: Scores
+    val: Scores
+    interval: Estimate | None = None  # of the selection metric's validation mean
+    versus_chosen: Comparison | None = None
+    seconds: float = 0.0
+
+
+class BaselineResult(Record):
+    name: str = "baseline"
+    run_id: str | None = None
+    train: Scores
+    val: Scores
+    test: Scores | None = None
+    # The baseline minus the chosen one: on the test rows if there are any, else on the folds.
+    versus_chosen: Comparison | None = None
+
+
+class Coefficients(Record):
+    """What the chosen candidate learned in each fold."""
+
+    intercept: Series | None = None
+    features: dict[str, Series]
+    sign_changes: list[str] = []  # features that are positive in one fold and negative in another
+
+
+class SplitSize(Record):
+    name: str
+    repeat: int
+    train: int
+    scored: int
+
+
+class Protocol(Record):
+    description: str
+    test_strategy: str
+    validation_strategy: str
+    test: list[SplitSize]
+    validation: list[SplitSize]
+    pooled: bool = False
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    rule: str = "best"
+    refit: str = "all"
+
+
+class SegmentScore(Record):
+    """The chosen candidate on the held-out rows that have one value of a segment column."""
+
+    column: str
+    value: str
+    rows: int
+    scores: dict[str, Estimate]
+
+
+class ClassScore(Record):
+    label: str
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class ModelBest(Record):
+    """`select.per: model`: one model's own best candidate, and its score for new data."""
+
+    model: str
+    candidate: str
+    test: Scores | None
+    score: float | None  # the selection metric: on the test rows, else the bias-corrected estimate
+
+
+class Fits(Record):
+    done: int = 0
+    reused: int = 0
+
+
+class StudyResult(Record):
+    dataset: str
+    task: Literal["classification", "regression"]
+    rows: int
+    run_id: str | None = None
+    target: list[str]
+    classes: list[bool | int | float | str] | None = None
+    positive: bool | int | float | str | None = None
+    features: dict[str, str]
+    metric: str
+    directions: dict[str, Literal["min", "max"]]  # every metric, in order
+    protocol: Protocol
+    candidates: list[CandidateResult]
+    baseline: BaselineResult
+    chosen: str
+    test: Scores | None = None
+    test_looks: int = 0
+    test_choices: list[str] = []  # the candidate chosen for each test split
+    estimates: dict[str, Estimate] = {}
+    verdict: str = ""  # one sentence: which number to quote, and why
+    coefficients: Coefficients | None = None
+    importances: Coefficients | None = None
+    threshold: Series | None = None  # the chosen candidate's, by fold
+    by_class: list[ClassScore] = []
+    segments: list[SegmentScore] = []
+    per_model: list[ModelBest] = []
+    unmet: list[str] = []  # the requirements that were missed, each as a sentence
+    fits: Fits = Fits()
+    warnings: dict[str, int] = {}  # what estimators warned of, and in how many fits
+    findings: list[Finding] = []
+    model_uri: str | None = None
+    registered: str | None = None  # models:/NAME/VERSION
+    seed: int = 0
+    digest: str = ""
+    versions: dict[str, str] = {}
+
+    @property
+    def chosen_candidate(self) -> CandidateResult:
+        return next(each for each in self.candidates if each.name == self.chosen)
+
+
+class RankPair(Record):
+    first: str
+    second: str
+    p: float
+    p_adjusted: float
+
+
+class Ranking(Record):
+    """Models compared over several datasets."""
+
+    metrics: dict[str, str]  # dataset -> the metric that ranks it
+    scores: dict[str, dict[str, float]]  # dataset -> model -> score
+    mean_ranks: dict[str, float]
+    friedman_chi2: float | None
+    friedman_f: float | None
+    p: float | None
+    critical_difference: float
+    pairs: list[RankPair]
+
+
+class RunResult(Record):
+    schema_version: int = SCHEMA_VERSION
+    name: str
+    tracking_uri: str
+    studies: list[StudyResult]
+    ranking: Ranking | None = None
