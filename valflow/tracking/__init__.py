@@ -1,0 +1,1 @@
+"""Writes studies to MLflow and reads them back."""

@@ -1,0 +1,20 @@
+"""Names that MLflow accepts as the key of a metric, param or tag."""
+
+import hashlib
+import re
+from functools import lru_cache
+
+LONGEST_KEY = 250
+
+_ILLEGAL = re.compile(r"[^/\w.\- ]")  # a colon is illegal on Windows
+
+
+@lru_cache(maxsize=8192)
+def safe_key(text: str) -> str:
+    """`text` itself where that is legal, else a legal likeness of it that ends in its digest."""
+    is_plain_path = not text.startswith("..") and not {"", ".", ".."} & set(text.split("/"))
+    if is_plain_path and len(text) <= LONGEST_KEY and not _ILLEGAL.search(text):
+        return text
+    digest = hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()[:10]
+    likeness = _ILLEGAL.sub("_", text).replace("/", "_").lstrip(".")
+    return f"{likeness[: LONGEST_KEY - len(digest) - 1]}-{digest}"
