@@ -1,0 +1,91 @@
+"""The final model: raw columns in, predictions out."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .inputs import Inputs
+from .pipeline import Answers, FittedPipeline
+
+# Encoding can turn one column into thousands, so only this many rows are encoded at a time.
+CHUNK_ROWS = 20_000
+
+
+class FinalModel:
+    """A fitted model that takes a table with the columns of the training data, as they came."""
+
+    def __init__(self, inputs: Inputs, pipeline: FittedPipeline, target: list[str]) -> None:
+        self.inputs = inputs
+        self.pipeline = pipeline
+        self.target = list(target)
+
+    def __repr__(self) -> str:
+        return f"FinalModel({type(self.pipeline.estimator).__name__}, target={self.target})"
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array(list(self.inputs.columns), dtype=object)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if self.pipeline.classes is None:
+            raise AttributeError("A regression model has no classes_.")
+        return self.pipeline.classes
+
+    def predict(self, raw: Any) -> np.ndarray:
+        """Labels as they were written, or numbers: one column for each target if several."""
+        return self._predictions(self._answer(raw))
+
+    @property
+    def predict_proba(self) -> Callable[[Any], np.ndarray]:
+        """One column for each of `classes_`. As in scikit-learn, absent if there are none."""
+        if not self._has_proba:
+            name = type(self.pipeline.estimator).__name__
+            raise AttributeError(f"{name} gives no probabilities, so there is no predict_proba.")
+        return self._predict_proba
+
+    def table(self, raw: Any) -> pd.DataFrame:
+        """Predictions and probabilities side by side, under the index of `raw`."""
+        raw = pd.DataFrame(raw)
+        answers = self._answer(raw)
+        predictions = self._predictions(answers)
+        if len(self.target) == 1:
+            columns = {"prediction": predictions}
+        else:
+            names = [f"prediction_{name}" for name in self.target]
+            columns = dict(zip(names, predictions.T, strict=True))
+        if answers.proba is not None:
+            names = [f"proba_{label}" for label in self.classes_.tolist()]
+            columns.update(zip(names, answers.proba.T, strict=True))
+        return pd.DataFrame(columns, index=raw.index)
+
+    @property
+    def _has_proba(self) -> bool:
+        classifies = self.pipeline.classes is not None
+        return classifies and hasattr(self.pipeline.estimator, "predict_proba")
+
+    def _predict_proba(self, raw: Any) -> Any:
+        return self._answer(raw).proba
+
+    def _predictions(self, answers: Answers) -> np.ndarray:
+        if self.pipeline.classes is not None:
+            return self.classes_[answers.values]
+        outputs = len(self.target)
+        return answers.values.astype(float).reshape((-1, outputs) if outputs > 1 else -1)
+
+    def _answer(self, raw: Any) -> Answers:
+        raw = pd.DataFrame(raw)
+        if len(raw) == 0:  # estimators refuse an empty table
+            proba = np.empty((0, len(self.classes_))) if self._has_proba else None
+            return Answers(np.empty(0, dtype=int), proba)
+        values, proba = zip(*self._by_chunk(raw), strict=True)
+        joined = None if proba[0] is None else np.concatenate(proba, dtype=float)
+        return Answers(np.concatenate(values), joined)
+
+    def _by_chunk(self, raw: pd.DataFrame) -> Iterator[tuple[np.ndarray, Any]]:
+        for start in range(0, len(raw), CHUNK_ROWS):
+            typed = self.inputs.prepare(raw.iloc[start : start + CHUNK_ROWS])
+            answers = self.pipeline.answer(typed)
+            yield answers.values, answers.proba

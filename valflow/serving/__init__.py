@@ -1,0 +1,1 @@
+"""The final model as a folder that MLflow loads, and predictions from such a folder."""

@@ -1,0 +1,45 @@
+"""What a model's folder holds, and loading it without MLflow."""
+
+import importlib.util
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from valflow.errors import InputError
+
+FORMAT = 1
+MANIFEST = "valflow.json"  # {"format": FORMAT, "package": the name of the folder under CODE}
+CODE = "code"
+REQUIREMENTS = "requirements.txt"
+
+
+def load_model(folder: Path) -> Any:
+    """The folder's `FinalModel`, running on the code that was stored with it."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(
+            f"{folder} is not a model that valflow made: it has no {MANIFEST}. "
+            "For other models, use: mlflow models predict"
+        ) from None
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"This model is in format {manifest['format']}, and this valflow reads up to "
+            f"{FORMAT}. Upgrade valflow, or use: mlflow models predict"
+        )
+    try:
+        return _package(folder, manifest["package"]).load(folder)
+    except ModuleNotFoundError as error:
+        needed = " ".join((folder / REQUIREMENTS).read_text(encoding="utf-8").split())
+        raise InputError(
+            f"This model needs the module {error.name!r}, which is not installed. "
+            f"Install its requirements with: pip install {needed}"
+        ) from None
+
+
+def _package(folder: Path, name: str) -> Any:
+    spec: Any = importlib.util.spec_from_file_location(name, folder / CODE / name / "__init__.py")
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package

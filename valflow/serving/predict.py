@@ -1,0 +1,58 @@
+"""`valflow predict`: a stored model and a file of new rows in, a file of predictions out."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from valflow.config.datasets import ReadSettings
+from valflow.data.new_rows import read_new_rows
+from valflow.errors import InputError, ValflowError
+from valflow.secrets import redact
+from valflow.serving.folder import load_model
+from valflow.serving.output import check_output, write_table
+
+
+def predict_file(
+    model: str,
+    data: str,
+    output: Path | None,
+    keep: list[str],
+    tracking_uri: str | None,
+    read: ReadSettings | None,
+) -> None:
+    """Writes one row for each row of `data`: its `keep` columns, then the predictions."""
+    if output is not None:
+        check_output(output, Path(data))
+    keep = list(dict.fromkeys(keep))
+    # The folder stays open throughout, since shipped code may import more of itself at any time.
+    with _folder(model, tracking_uri) as folder:
+        fitted = load_model(folder)
+        if taken := [name for name in fitted.table([]).columns if name in keep]:
+            raise InputError(
+                f"Cannot keep the column {taken[0]!r}: the predictions have one of that name. "
+                "Rename it in the data, or leave it out."
+            )
+        rows = read_new_rows(data, fitted.inputs, keep, read)
+        predictions = _predictions(fitted, rows, redact(data))
+    write_table(pd.concat([rows[keep], predictions], axis=1), output)
+
+
+def _folder(model: str, tracking_uri: str | None) -> AbstractContextManager[Path]:
+    if Path(model, "MLmodel").is_file():
+        return nullcontext(Path(model))
+    from valflow.tracking.stored import model_folder
+
+    return model_folder(model, tracking_uri)
+
+
+def _predictions(fitted: Any, rows: pd.DataFrame, source: str) -> pd.DataFrame:
+    try:
+        return fitted.table(rows)
+    except ValueError as error:
+        raise InputError(f"Cannot predict for {source}: {error}") from None
+    except Exception as error:
+        raise ValflowError(
+            f"The model raised {type(error).__name__} on {source}: {error}"
+        ) from error

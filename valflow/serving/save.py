@@ -1,0 +1,66 @@
+"""Writes a packed model as an MLflow pyfunc model."""
+
+import json
+import platform
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mlflow import pyfunc
+from mlflow.models import Model, ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, Schema
+
+from valflow.results.package import ModelPackage
+from valflow.serving.folder import CODE, MANIFEST, REQUIREMENTS
+
+PYTHON_ENV = "python_env.yaml"
+CONDA_ENV = "conda.yaml"
+
+
+def save_model(package: ModelPackage, folder: Path, **ids: Any) -> None:
+    """`ids` are those of `mlflow.models.Model`: `run_id`, `model_id`, `artifact_path`."""
+    files = package.files | _environment(package.requirements)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    model = Model(
+        signature=_signature(package),
+        metadata={"input_types": package.inputs},
+        model_size_bytes=sum(map(len, files.values())),
+        **ids,
+    )
+    pyfunc.add_to_model(
+        model,
+        loader_module=json.loads(files[MANIFEST])["package"],
+        code=CODE,
+        conda_env=CONDA_ENV,
+        python_env=PYTHON_ENV,
+    )
+    model.save(folder / "MLmodel")
+
+
+def _signature(package: ModelPackage) -> ModelSignature:
+    # MLflow's `double` refuses integers, and its `string` a category or an empty column. So the
+    # signature checks only the names, and the model casts the values as training did.
+    inputs = [ColSpec(AnyType(), name) for name in package.inputs]
+    outputs = [ColSpec(kind, name) for name, kind in package.outputs.items()]
+    return ModelSignature(Schema(inputs) if inputs else None, Schema(outputs))
+
+
+def _environment(requirements: list[str]) -> dict[str, bytes]:
+    python = platform.python_version()
+    virtualenv = {
+        "python": python,
+        "build_dependencies": ["pip"],
+        "dependencies": [f"-r {REQUIREMENTS}"],
+    }
+    conda = {
+        "name": "model",
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={python}", "pip", {"pip": requirements}],
+    }
+    return {
+        REQUIREMENTS: "".join(f"{line}\n" for line in requirements).encode(),
+        PYTHON_ENV: yaml.safe_dump(virtualenv).encode(),
+        CONDA_ENV: yaml.safe_dump(conda).encode(),
+    }
