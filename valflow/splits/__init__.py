@@ -1,0 +1,1 @@
+"""Roles and a strategy in, row positions out. One strategy a file."""

@@ -1,0 +1,167 @@
+"""Every split of a study: the test level, then the validation level inside it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from valflow import limits
+from valflow.config.splits import KEYS_OF_STRATEGY, SplitSettings, SplitterSettings
+from valflow.data.dataset import Dataset
+from valflow.results.folds import Plan, Split
+from valflow.splits import bootstrap, column, file, holdout, kfold, loo, rolling
+from valflow.splits.level import Extent, Level
+from valflow.splits.predefined import require_roles_kept
+from valflow.splits.trainable import only_trainable
+
+# Each has `extent`, which also refuses settings that cannot work, `split` and `describe`.
+STRATEGIES = {
+    "holdout": holdout,
+    "kfold": kfold,
+    "loo": loo,
+    "bootstrap": bootstrap,
+    "rolling": rolling,
+    "column": column,
+    "file": file,
+}
+SHUFFLING = ("kfold", "loo", "bootstrap")
+MOST_POSITIONS = 250_000_000  # 2 GB
+
+
+def splitters_of(split: SplitSettings, has_time: bool) -> dict[str, SplitterSettings]:
+    default = SplitterSettings(strategy="rolling" if has_time else "kfold")
+    return {"test": split.test, "validate": split.validation or default}
+
+
+def make_plan(dataset: Dataset, splitters: dict[str, SplitterSettings], seed: int) -> Plan:
+    rows = np.arange(len(dataset))
+    testing = Level("test", splitters["test"], dataset, rows, seed)
+    validating = Level("validate", splitters["validate"], dataset, rows, seed)
+    _require_valid_pair(testing, validating)
+
+    test = _test_splits(testing, validating)
+    inner = []
+    if len(test) == 1:
+        validating = replace(validating, pool=test[0].train)
+    elif test:
+        inner = [_split(replace(validating, pool=split.train)) for split in test]
+    validation = _split(validating)
+    return Plan(
+        test=only_trainable(test, dataset.trainable),
+        validation=only_trainable(validation, dataset.trainable),
+        inner=[only_trainable(splits, dataset.trainable) for splits in inner],
+        test_strategy=testing.settings.strategy,
+        validation_strategy=validating.settings.strategy,
+        pooled=_is_row_wise_loo(validating, validation),
+        test_pooled=_is_row_wise_loo(testing, test),
+        description=_describe(testing, validating, nested=bool(inner)),
+    )
+
+
+def _require_valid_pair(testing: Level, validating: Level) -> None:
+    if validating.settings.strategy == "none":
+        raise validating.error(
+            "`validate` cannot be `none`: candidates are compared on its folds. For a single "
+            "split into training and scored rows, use `validate: holdout` with `test: none`."
+        )
+    if testing.settings.path is not None and testing.settings.path == validating.settings.path:
+        raise validating.error(
+            "The same file is held out for `test` and `validate`, so the test rows would choose "
+            "the model. Give another file, or set `test: none`.",
+            "path",
+        )
+    for level in (testing, validating):
+        if level.dataset.times is not None and level.settings.strategy in SHUFFLING:
+            raise level.error(
+                f"`{level.settings.strategy}` would train on rows later than those it scores, and "
+                f"the dataset has `time: {level.dataset.roles['time']}`. Use `strategy: rolling` "
+                "or `holdout`, or remove `time` if order does not matter.",
+                "strategy",
+            )
+
+
+def _test_splits(testing: Level, validating: Level) -> list[Split]:
+    if testing.settings.strategy == "none":
+        return []
+    rows, path = testing.pool, validating.settings.path
+    # A validation file is validated on whole, so test rows are drawn from the other rows.
+    reserved = rows[:0] if path is None else testing.dataset.held_out_files[path]
+    if len(reserved) < len(rows):
+        testing = replace(testing, pool=np.delete(rows, reserved))
+    outer = _extent(testing)
+    if outer.splits > 1:
+        inner = _extent(validating)
+        splits = outer.splits + (outer.splits + 1) * inner.splits
+        positions = outer.positions + (outer.splits + 1) * (inner.positions + len(rows))
+        _require_within_limits(testing, Extent(splits, positions))
+    test = _split(testing)
+    return [_with_reserved(testing, split, reserved, rows) for split in test] if path else test
+
+
+def _with_reserved(testing: Level, split: Split, reserved: np.ndarray, rows: np.ndarray) -> Split:
+    """The model that is tested trains on all non-test rows, a validation file's too."""
+    train = None if split.listed_train is None else np.union1d(split.listed_train, reserved)
+    widened = replace(split, pool=rows, listed_train=train)
+    times = testing.dataset.times
+    if times is not None and len(reserved) and times[reserved].max() >= times[split.scored].min():
+        raise testing.error(
+            "The validation file's rows are not all earlier than the test rows, so the model "
+            "would be chosen on the test rows' future. Set `test: none`, or test on a later file."
+        )
+    both = np.union1d(reserved, split.scored)
+    require_roles_kept(testing, [replace(split, pool=both, listed_train=reserved)], "strategy")
+    return widened
+
+
+def _extent(level: Level) -> Extent:
+    extent = STRATEGIES[level.settings.strategy].extent(level)
+    _require_within_limits(level, extent)
+    return extent
+
+
+def _require_within_limits(level: Level, extent: Extent) -> None:
+    remedy = "Use fewer `folds` or `repeats`, or `kfold` in place of a fold for each row or value."
+    if extent.splits > limits.SPLITS:
+        raise level.error(
+            f"This makes {extent.splits:,} splits; the limit is {limits.SPLITS:,}. {remedy}"
+        )
+    if extent.positions > MOST_POSITIONS:
+        raise level.error(
+            f"Listing the rows of these {extent.splits:,} splits would take "
+            f"{extent.positions * 8e-9:,.1f} GB; the limit is {MOST_POSITIONS * 8e-9:g} GB. {remedy}"
+        )
+
+
+def _split(level: Level) -> list[Split]:
+    _extent(level)
+    splits: list[Split] = STRATEGIES[level.settings.strategy].split(level)
+    for split in splits:
+        if split.train_size == 0 or len(split.scored) == 0:
+            roles = level.dataset.roles
+            raise level.error(
+                f"With both `group` and `time`, a split scores later rows of other groups than it "
+                f"trains on, but {split.name} has only one `{roles['group']}`. To forecast for "
+                "groups that the model knows, remove `group`. To predict for new groups whatever "
+                "the date, remove `time`."
+            )
+    return splits
+
+
+def _is_row_wise_loo(level: Level, splits: list[Split]) -> bool:
+    return level.settings.strategy == "loo" and all(len(split.scored) == 1 for split in splits)
+
+
+def _describe(testing: Level, validating: Level, nested: bool) -> str:
+    levels = [level for level in (testing, validating) if level.settings.strategy != "none"]
+    steps = [STRATEGIES[level.settings.strategy].describe(level) for level in levels]
+    parts = [", then ".join(steps) + " inside each" * nested]
+    roles = testing.dataset.roles
+    if "time" not in roles and any(
+        level.labels is not None and "stratify" in KEYS_OF_STRATEGY[level.settings.strategy]
+        for level in levels
+    ):
+        parts.append("stratified")
+    if "group" in roles:
+        parts.append(f"grouped by {roles['group']}")
+    if "time" in roles:
+        parts.append(f"forward in {roles['time']}")
+    return ", ".join(parts)

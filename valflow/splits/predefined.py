@@ -1,0 +1,37 @@
+"""A split that the user drew must honour `group` and `time` like any other."""
+
+import numpy as np
+
+from valflow.results.folds import Split
+from valflow.splits.level import Level, written
+
+
+def require_roles_kept(level: Level, splits: list[Split], key: str) -> None:
+    """`splits` share one pool, score no row twice, and train on the rest of the pool."""
+    dataset, pool = level.dataset, splits[0].pool
+    if dataset.groups is not None:
+        fold = np.full(len(dataset), -1)
+        for index, split in enumerate(splits):
+            fold[split.scored] = index
+        groups = dataset.groups[pool]
+        fold_of_group = np.empty(groups.max() + 1, dtype=np.intp)
+        fold_of_group[groups] = fold[pool]
+        if len(strays := pool[fold_of_group[groups] != fold[pool]]):
+            column = dataset.roles["group"]
+            example = written(dataset.frame[column].iloc[strays[0]])
+            raise level.error(
+                f"This split breaks `group`: {len(np.unique(dataset.groups[strays])):,} of the "
+                f"values of `{column}`, such as {example!r}, have rows on both sides. Move each "
+                "group to one side, or remove `group` if the model will only meet known groups.",
+                key,
+            )
+    if dataset.times is not None:
+        for split in splits:
+            last, first = dataset.times[split.train].max(), dataset.times[split.scored].min()
+            if last >= first:
+                raise level.error(
+                    f"This split breaks `time`: training rows reach {written(last)} in "
+                    f"`{dataset.roles['time']}`, and held-out rows start at {written(first)}. "
+                    "Hold out only later rows, or remove `time` if order does not matter.",
+                    key,
+                )
