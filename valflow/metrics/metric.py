@@ -1,0 +1,84 @@
+"""A metric: a formula with a name and a direction."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from valflow.metrics.rows import ScoredRows
+
+
+class Formula:
+    uses_labels = False
+    needs_proba = False
+    ranks = False
+    opaque = False  # code that can only be called, so it has no `influence`
+
+    def value(self, rows: ScoredRows) -> np.ndarray:
+        """The score, or UndefinedError. For resamples one score each, NaN where undefined."""
+        raise NotImplementedError
+
+    def influence(self, rows: ScoredRows) -> np.ndarray:
+        """How far the score moves when each row counts once more, to first order. Sums to 0."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class MeanLoss(Formula):
+    """The weighted mean of a loss for each row, or that mean's square root."""
+
+    loss: Callable[[ScoredRows], np.ndarray]
+    root: bool = False
+    needs_proba: bool = False
+
+    def value(self, rows: ScoredRows) -> np.ndarray:
+        mean = rows.mean(self.loss(rows))
+        return np.sqrt(mean) if self.root else mean
+
+    def influence(self, rows: ScoredRows) -> np.ndarray:
+        losses = self.loss(rows)
+        mean = rows.mean(losses)
+        slope = 0.5 / np.sqrt(mean) if self.root and mean > 0 else 1.0
+        return (losses - mean) * rows.weights * (slope / rows.total)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    direction: Literal["min", "max"]
+    formula: Formula
+    limits: tuple[float, float] = (-math.inf, math.inf)  # the values that it can take
+    output: int | None = None  # the one column of a vector target that it scores
+    definition: str = ""  # what the name leaves unsaid
+    function: Callable[..., Any] | None = None  # an imported metric's
+
+    @property
+    def key(self) -> str:
+        """Its identity for caching."""
+        return f"{self.name}({self.definition})" if self.definition else self.name
+
+    @property
+    def needs_proba(self) -> bool:
+        return self.formula.needs_proba
+
+    @property
+    def uses_labels(self) -> bool:
+        """It reads the predicted class, so a threshold changes it."""
+        return self.formula.uses_labels
+
+    @property
+    def sign(self) -> int:
+        """Times this, higher is better."""
+        return 1 if self.direction == "max" else -1
+
+    def view(self, rows: ScoredRows) -> ScoredRows:
+        """The rows as the formula takes them."""
+        return rows if self.output is None else rows.outputs[self.output]
+
+    def value(self, rows: ScoredRows) -> np.ndarray:
+        return self.formula.value(self.view(rows))
+
+    def influence(self, rows: ScoredRows) -> np.ndarray:
+        return self.formula.influence(self.view(rows))

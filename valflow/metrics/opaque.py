@@ -1,0 +1,93 @@
+"""Metrics that are other people's code: an imported function or a scikit-learn scorer."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from valflow.metrics.metric import Formula
+from valflow.metrics.rows import ScoredRows
+from valflow.metrics.tallies import UndefinedError
+from valflow.results.folds import Predictions
+
+
+class Opaque(Formula):
+    opaque = True
+
+    def call(self, rows: ScoredRows) -> Any:
+        raise NotImplementedError
+
+    def value(self, rows: ScoredRows) -> np.ndarray:
+        if rows.draws is not None:
+            everyone = np.arange(len(rows))
+            drawn = (rows.take(everyone.repeat(counts.astype(int))) for counts in rows.draws)
+            return np.array([self._attempt(each)[0] for each in drawn])
+        value, fault = self._attempt(rows)
+        if fault:
+            raise UndefinedError(fault, by_data=self._fails_for_any_model(rows))
+        return np.asarray(value)
+
+    def _attempt(self, rows: ScoredRows) -> tuple[float, str | None]:
+        from sklearn.exceptions import UndefinedMetricWarning
+
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                warnings.simplefilter("error", UndefinedMetricWarning)
+                value = float(self.call(rows))
+        except UndefinedError as error:
+            return math.nan, str(error)
+        except UndefinedMetricWarning as warning:
+            return math.nan, str(warning).split(" and being set")[0].split(". ")[0]
+        except (Exception, SystemExit) as error:
+            return math.nan, f"the metric raised {type(error).__name__}: {error}"
+        return (value, None) if math.isfinite(value) else (math.nan, f"the metric gave {value}")
+
+    def _fails_for_any_model(self, rows: ScoredRows) -> bool:
+        """The rows are to blame if neither right nor muddled answers can be scored."""
+        models = (answering(rows, values) for values in (rows.y, np.roll(rows.y, 1, axis=0)))
+        return all(self._attempt(each)[1] for each in models)
+
+
+def answering(rows: ScoredRows, values: np.ndarray) -> ScoredRows:
+    """The same rows, as answered by a model that predicts `values` with fair confidence."""
+    proba = None
+    if rows.dataset.task == "classification":
+        proba = np.full((len(rows), len(rows.classes)), 0.25 / len(rows.classes))
+        proba[np.arange(len(rows)), values] += 0.75
+    return replace(rows, predictions=Predictions(values, proba))
+
+
+def weight_argument(rows: ScoredRows) -> dict[str, np.ndarray]:
+    return {} if rows.dataset.weights is None else {"sample_weight": rows.row_weights.copy()}
+
+
+@dataclass(frozen=True)
+class Imported(Opaque):
+    """Gets copies, so that it cannot change what other metrics read."""
+
+    function: Callable[..., Any]
+    needs_proba: bool
+    uses_labels: bool
+    takes_weights: bool
+
+    def call(self, rows: ScoredRows) -> Any:
+        if rows.dataset.task == "regression":
+            truth, answers = rows.y.copy(), rows.predictions.values.copy()
+        elif self.needs_proba:
+            column = slice(None) if rows.dataset.positive is None else rows.dataset.positive
+            truth, answers = rows.classes[rows.y], rows.proba[:, column].copy()
+        else:
+            truth, answers = rows.classes[rows.y], rows.classes[rows.predictions.values]
+        return self.function(truth, answers, **weight_argument(rows) if self.takes_weights else {})
+
+
+def takes_weights(function: Callable[..., Any]) -> bool:
+    try:
+        return "sample_weight" in inspect.signature(function).parameters
+    except (TypeError, ValueError):  # compiled functions may have no signature
+        return False
