@@ -80,12 +80,11 @@ class OfPositive(FromConfusion):
             return quotient(top, bottom)
         if bottom:
             return top / bottom
-        if confusion.actual.all():
-            raise UndefinedError("no row was called positive")
-        absent = "negative" if confusion.actual[confusion.positive] else "positive"
-        if self.rate is precision and absent == "negative":
-            raise UndefinedError("no row was called positive")
-        raise UndefinedError(f"no scored row is {absent}", by_data=True)
+        if not confusion.actual[confusion.positive]:
+            raise UndefinedError("no scored row is positive", by_data=True)
+        if self.rate is specificity:
+            raise UndefinedError("no scored row is negative", by_data=True)
+        raise UndefinedError("no row was called positive")
 
 
 class ProportionOfPositive(OfPositive, Proportion):

@@ -71,9 +71,9 @@ class Imported(Opaque):
     """Gets copies, so that it cannot change what other metrics read."""
 
     function: Callable[..., Any]
-    needs_proba: bool
-    uses_labels: bool
-    takes_weights: bool
+    needs_proba: bool = False
+    uses_labels: bool = False
+    takes_weights: bool = False
 
     def call(self, rows: ScoredRows) -> Any:
         if rows.dataset.task == "regression":

@@ -1,0 +1,32 @@
+"""What all intervals share."""
+
+import math
+from functools import cache
+
+from scipy.special import stdtrit
+
+from valflow.metrics.metric import Metric
+from valflow.results.study import Estimate
+
+ALPHA = 0.05
+TAILS = (ALPHA / 2, 1 - ALPHA / 2)
+NO_VARIANCE = "the scores do not vary, so their spread cannot be estimated"
+
+
+@cache
+def t_quantile(degrees: float, share: float = TAILS[1]) -> float:
+    return float(stdtrit(degrees, share))
+
+
+def is_negligible(spread: float, size: float) -> bool:
+    """It is no more than rounding error."""
+    return not spread > 1e-10 * abs(size)
+
+
+def bounded(metric: Metric, value: float, low: float, high: float, method: str) -> Estimate:
+    """An estimate whose interval holds its value and stays within what the metric can be."""
+    if not math.isfinite(high - low) or is_negligible(high - low, value):
+        return Estimate(value=value, method=method, note=NO_VARIANCE)
+    lowest, highest = metric.limits
+    low, high = min(value, max(low, lowest)), max(value, min(high, highest))
+    return Estimate(value=value, low=low, high=high, method=method)

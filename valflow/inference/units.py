@@ -1,0 +1,65 @@
+"""The parts of the data that can be taken as independent: rows, groups or blocks of time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from valflow.data.dataset import Dataset
+
+TIME_BLOCKS = 10
+FEWEST_UNITS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    codes: np.ndarray  # each scored row's unit, from 0
+    count: int
+    kind: str  # in the plural
+
+    @classmethod
+    def of(cls, dataset: Dataset, positions: np.ndarray) -> "Units":
+        """A row that is scored in several splits is still one unit."""
+        if dataset.groups is None:
+            units = cls._numbered(positions, "rows")
+        else:
+            units = cls._numbered(dataset.groups[positions], "groups")
+        if dataset.times is None:
+            return units
+        times = dataset.times[positions]
+        blocks = np.searchsorted(np.sort(times), times) * TIME_BLOCKS // max(len(times), 1)
+        first_block = np.full(units.count, TIME_BLOCKS)  # a group stays whole
+        np.minimum.at(first_block, units.codes, blocks)
+        in_time = cls._numbered(first_block[units.codes], "blocks of time")
+        return units if dataset.groups is not None and in_time.too_few else in_time
+
+    @classmethod
+    def _numbered(cls, labels: np.ndarray, kind: str) -> "Units":
+        used = np.bincount(labels) > 0
+        return cls((np.cumsum(used) - 1)[labels], int(used.sum()), kind)
+
+    @property
+    def are_single_rows(self) -> bool:
+        return self.kind == "rows" and self.count == len(self.codes)
+
+    @property
+    def too_few(self) -> str | None:
+        """Why these units cannot support an interval."""
+        if self.count >= FEWEST_UNITS:
+            return None
+        return f"an interval needs {FEWEST_UNITS} or more scored {self.kind}, not {self.count}"
+
+    def bundled(self, most: int, seed: int) -> "Units":
+        """Merged at random into at most `most`. Bundles are independent too, and cost less."""
+        if self.count <= most:
+            return self
+        bundle = np.random.default_rng([seed, 0]).permutation(self.count) % most
+        return replace(self, codes=bundle[self.codes], count=most)
+
+    def sums(self, by_row: np.ndarray) -> np.ndarray:
+        return np.bincount(self.codes, by_row, self.count)
+
+    def draws(self, resamples: int, seed: int) -> np.ndarray:
+        """(resamples, units): how often each unit is drawn into each bootstrap sample."""
+        drawn = np.random.default_rng([seed, 1]).integers(self.count, size=(resamples, self.count))
+        drawn += self.count * np.arange(resamples)[:, None]
+        return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
