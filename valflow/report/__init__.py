@@ -1,0 +1,1 @@
+"""Results as tables, terminal output and HTML. Nothing here needs an estimator."""

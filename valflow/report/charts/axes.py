@@ -1,0 +1,82 @@
+"""Axes: from values to places between 0 and 1, with ticks at round numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from valflow.report.formats import shortened
+
+MARGIN = 0.04
+LOG_FROM_RATIO = 30
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+    log: bool = False
+
+    def place(self, values: ArrayLike) -> np.ndarray:
+        numbers = np.asarray(values, dtype=float)
+        if self.log:
+            return np.log(numbers / self.low) / math.log(self.high / self.low)
+        return (numbers - self.low) / (self.high - self.low)
+
+
+def linear(title: str, values: ArrayLike, *, margin: float = MARGIN, whole: bool = False) -> Axis:
+    """An axis that covers the values; with `whole`, ticked at whole numbers only."""
+    low, high = _extent(values)
+    if high - low <= 1e-9 * max(abs(low), abs(high)):
+        half = abs(low) / 10 or 1
+        low, high = low - half, high + half
+    low, high = low - (high - low) * margin, high + (high - low) * margin
+    rough = (high - low) / 6
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(each * power for each in (1, 2, 5, 10) if each * power >= rough)
+    step = max(step, 1) if whole else step
+    multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    return Axis(title, low, high, [(i * step, _label(i * step)) for i in multiples])
+
+
+def fitting(title: str, values: ArrayLike, *, whole: bool = False) -> Axis:
+    """A logarithmic axis if the values are positive and span a wide range, else a linear one."""
+    low, high = _extent(values)
+    if low <= 0 or high / low < LOG_FROM_RATIO:
+        return linear(title, values, whole=whole)
+    margin = (high / low) ** MARGIN
+    low, high = low / margin, high * margin
+    first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
+    powers = range(first, last + 1, math.ceil((last - first) / 6))
+    multiples = (1, 3) if last - first < 4 else (1,)
+    ticks = [multiple * 10.0**power for power in powers for multiple in multiples]
+    labelled = [(tick, _label(tick)) for tick in ticks if low <= tick <= high]
+    return Axis(f"{title} (log scale)", low, high, labelled, log=True)
+
+
+def unit(title: str) -> Axis:
+    return linear(title, [0, 1], margin=0.02)
+
+
+def categories(title: str, names: Sequence[str]) -> Axis:
+    """One place for each name, at 0, 1, 2 and so on."""
+    shown = list(enumerate(names))[:: math.ceil(len(names) / 8)]
+    ticks = [(float(i), shortened(name, max(48 // len(shown), 6))) for i, name in shown]
+    return Axis(title, -0.5, len(names) - 0.5, ticks)
+
+
+def _extent(values: ArrayLike) -> tuple[float, float]:
+    numbers = np.asarray(values, dtype=float)
+    finite = numbers[np.isfinite(numbers)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+
+
+def _label(value: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < size * 1000:
+            return f"{value / size:g}{suffix}"
+    return f"{value:zg}".replace("e-0", "e-").replace("e+", "e")

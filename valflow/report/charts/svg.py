@@ -1,0 +1,134 @@
+"""SVG elements, and a plot with two axes and a few marks. All text is escaped here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup, escape
+from numpy.typing import ArrayLike
+
+from valflow.report.charts.axes import Axis
+from valflow.report.formats import shortened
+
+BLUE, ORANGE, GREEN, GREY = "#2563b8", "#dd7a1f", "#12805c", "#8a94a3"
+PALETTE = (BLUE, ORANGE, "#8e5bb5", "#1f9fb0", "#c94a68", "#8c6d3f", "#6b8e23", "#4b5563")
+WIDTH, HEIGHT, WIDE = 460, 290, 940
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    svg: Markup
+    caption: str = ""
+    legend: Sequence[tuple[str, str]] = ()  # label and colour
+    wide: bool = False
+
+
+def element(tag: str, content: str = "", **attributes: object) -> Markup:
+    """`stroke_width=2` writes `stroke-width="2"`, and `class_` writes `class`."""
+    written = "".join(
+        f' {name.rstrip("_").replace("_", "-")}="'
+        f'{f"{value:.4g}" if isinstance(value, float) else escape(value)}"'
+        for name, value in attributes.items()
+    )
+    return Markup(f"<{tag}{written}>{escape(content)}</{tag}>")
+
+
+def text(x: float, y: float, words: str, anchor: str = "middle", **attributes: object) -> Markup:
+    return element("text", words, x=x, y=y, text_anchor=anchor, **attributes)
+
+
+def label(x: float, y: float, words: str, most: int, **attributes: object) -> Markup:
+    """A name that ends at x: shortened to fit, and whole under the pointer."""
+    return text(x, y, element("title", words) + shortened(words, most), "end", **attributes)
+
+
+def drawing(width: float, height: float, parts: Iterable[str], name: str) -> Markup:
+    box = f"0 0 {width:g} {height:g}"
+    return element("svg", Markup("").join(parts), viewBox=box, role="img", aria_label=name)
+
+
+class Plot:
+    def __init__(
+        self, x: Axis, y: Axis, *, width: int = WIDTH, height: int = HEIGHT, left: int = 60
+    ) -> None:
+        self.x, self.y, self.width, self.height = x, y, width, height
+        self.left, self.right, self.top, self.bottom = left, width - 14, 8, height - 40
+        self.parts: list[str] = []
+        self.legend: dict[str, str] = {}
+        self._draw_axes()
+
+    def across(self, values: ArrayLike) -> np.ndarray:
+        return self.left + self.x.place(values).clip(0, 1) * (self.right - self.left)
+
+    def down(self, values: ArrayLike) -> np.ndarray:
+        return self.bottom - self.y.place(values).clip(0, 1) * (self.bottom - self.top)
+
+    def line(self, x: ArrayLike, y: ArrayLike, colour: str, name: str = "") -> None:
+        points = " ".join(f"{a:.1f},{b:.1f}" for a, b in self._pixels(x, y))
+        self._add(element("polyline", points=points, stroke=colour), colour, name)
+
+    def guide(self, x: ArrayLike, y: ArrayLike, colour: str = GREY, name: str = "") -> None:
+        """A dashed line between two points."""
+        (x1, x2), (y1, y2) = self.across(x), self.down(y)
+        line = element("line", x1=x1, x2=x2, y1=y1, y2=y2, stroke=colour, class_="guide")
+        self._add(line, colour, name)
+
+    def horizontal(self, y: float, colour: str = GREY, name: str = "") -> None:
+        self.guide([self.x.low, self.x.high], [y, y], colour, name)
+
+    def vertical(self, x: float, colour: str = GREY, name: str = "") -> None:
+        self.guide([x, x], [self.y.low, self.y.high], colour, name)
+
+    def points(self, x: ArrayLike, y: ArrayLike, colour: str, name: str = "") -> None:
+        """Dots, smaller and fainter when there are many."""
+        pixels = self._pixels(x, y)
+        radius, opacity = (3.5, 0.85) if len(pixels) <= 100 else (2.2, 0.4)
+        dots = "".join(f'<circle cx="{a:.1f}" cy="{b:.1f}" r="{radius}"/>' for a, b in pixels)
+        self._add(element("g", Markup(dots), fill=colour, fill_opacity=opacity), colour, name)
+
+    def ring(self, x: float, y: float, name: str) -> None:
+        for a, b in self._pixels([x], [y]):
+            ring = element("circle", cx=a, cy=b, r=8, stroke=GREEN, class_="ring")
+            self._add(ring, GREEN, name)
+
+    def bars(self, edges: np.ndarray, heights: np.ndarray, colour: str, name: str = "") -> None:
+        sides, tops = self.across(edges), self.down(heights)
+        outline = "".join(
+            f"M{left + 0.5:.1f},{self.bottom}V{top:.1f}H{right - 0.5:.1f}V{self.bottom}"
+            for left, right, top in zip(sides, sides[1:], tops, strict=False)
+        )
+        self._add(element("path", d=outline, fill=colour, fill_opacity=0.65), colour, name)
+
+    def figure(self, title: str, caption: str = "") -> Figure:
+        svg = drawing(self.width, self.height, self.parts, title)
+        return Figure(title, svg, caption, list(self.legend.items()), self.width > WIDTH)
+
+    def _pixels(self, x: ArrayLike, y: ArrayLike) -> list[list[float]]:
+        pixels = np.column_stack([self.across(x), self.down(y)])
+        return pixels[np.isfinite(pixels).all(axis=1)].tolist()
+
+    def _add(self, mark: Markup, colour: str, name: str) -> None:
+        self.parts.append(mark)
+        if name:
+            self.legend[name] = colour
+
+    def _draw_axes(self) -> None:
+        grid = ""
+        for value, words in self.x.ticks:
+            x = float(self.across(value))
+            grid += f"M{x:.1f},{self.top}V{self.bottom}"
+            self.parts.append(text(x, self.bottom + 16, words))
+        for value, words in self.y.ticks:
+            y = float(self.down(value))
+            grid += f"M{self.left},{y:.1f}H{self.right}"
+            self.parts.append(text(self.left - 6, y + 4, words, "end"))
+        centre, middle = (self.left + self.right) / 2, (self.top + self.bottom) / 2
+        self.parts += [
+            element("path", d=grid, class_="grid"),
+            element("path", d=f"M{self.left},{self.bottom}H{self.right}", class_="axis"),
+            text(centre, self.height - 5, shortened(self.x.title, 60), class_="strong"),
+            text(
+                -middle, 11, shortened(self.y.title, 38), class_="strong", transform="rotate(-90)"
+            ),
+        ]

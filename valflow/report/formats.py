@@ -1,0 +1,88 @@
+"""Numbers and lists as people read them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from valflow.results.study import Comparison, Estimate, Series, StudyResult
+
+UNDEFINED = "undefined"
+COUNTS = ("tp", "fp", "fn", "tn")
+
+
+@dataclass(frozen=True)
+class Digits:
+    """Writes numbers of one kind with the same decimals: four digits of a `typical` one."""
+
+    typical: float
+    counts: bool = False
+
+    @classmethod
+    def of(cls, result: StudyResult, metric: str) -> "Digits":
+        series = result.chosen_candidate.val.get(metric)
+        sizes = [abs(each) for each in (series.mean, series.std) if each] if series else []
+        baseline = result.baseline.val.get(metric)
+        # A perfect fit has an error of rounding noise, which is no guide to the others' size.
+        floor = abs(baseline.mean) * 1e-4 if baseline and baseline.mean else 0
+        typical = max([*sizes, min(floor, 1)]) or 1
+        return cls(0.999 if typical == 1 else typical, metric in COUNTS)
+
+    def __call__(self, value: float | None) -> str:
+        if value is None:
+            return UNDEFINED
+        if self.counts:
+            return f"{value:,.1f}".removesuffix(".0")
+        if not math.isfinite(value):
+            return str(value)
+        typical = self.typical or 1
+        if value and (typical < 1e-5 or abs(value) >= min(max(typical * 1e3, 1e5), 1e10)):
+            return f"{value:.2e}"
+        decimals = max(0, 3 - math.floor(math.log10(typical))) if typical >= 1e-5 else 0
+        return f"{value:z,.{decimals}f}"
+
+    def spread(self, series: Series | None) -> str:
+        if series is None or series.mean is None:
+            return UNDEFINED
+        mean = self(series.mean)
+        return mean if series.std is None else f"{mean} ± {self(series.std)}"
+
+    def interval(self, bounds: Estimate | Comparison | None) -> str:
+        if bounds is None or bounds.low is None or bounds.high is None:
+            return ""
+        return f"{self(bounds.low)} to {self(bounds.high)}"
+
+
+def number(value: float | None) -> str:
+    """A number by itself, to four digits."""
+    return Digits(abs(value or 0))(value)
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return ""
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str], most: int = 5) -> str:
+    names = list(items)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def span(sizes: Iterable[int]) -> str:
+    """One size, or the range of several."""
+    distinct = set(sizes)
+    low, high = min(distinct), max(distinct)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def shortened(text: str, most: int) -> str:
+    """The text without its middle, since names tend to differ at their ends."""
+    if len(text) <= most:
+        return text
+    head = (most - 3) // 2
+    return f"{text[:head]}...{text[head + 3 - most :]}"

@@ -1,0 +1,85 @@
+"""Writing to a terminal or a pipe. Nothing written here is read as markup."""
+
+import re
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from valflow.report.listings import Listing
+from valflow.results.study import Finding
+
+STYLES = {"chosen": "bold green", "dropped": "dim", "baseline": "dim"}
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+GAP = 2
+NARROWEST_WORDS = 16
+
+
+def plain(text: str) -> str:
+    """One line, without the characters that a terminal would obey."""
+    return CONTROL.sub(lambda found: " " if found[0].isspace() else repr(found[0])[1:-1], text)
+
+
+def say(console: Console, text: str, style: str = "", *, label: str = "", indent: int = 0) -> None:
+    """A paragraph. With a label, the style is the label's."""
+    line = Text.assemble((plain(label), style), (plain(text), "" if label else style))
+    for part in line.wrap(console, max(console.width - indent, 20), overflow="fold"):
+        part.rstrip()
+        console.print(Text(" " * indent) + part, soft_wrap=True)
+
+
+def say_some(console: Console, lines: list[str], most: int, style: str = "") -> None:
+    for line in lines[:most]:
+        say(console, line, style, indent=2)
+    if len(lines) > most:
+        say(console, f"and {len(lines) - most:,} more", "dim", indent=2)
+
+
+def show_findings(console: Console, findings: Iterable[Finding]) -> None:
+    for finding in sorted(findings, key=lambda each: each.level != "warning"):
+        style = "bold yellow" if finding.level == "warning" else "bold"
+        say(console, finding.message, style, label=f"{finding.level} [{finding.code}] ")
+        if finding.cure:
+            console.print(Text(f"  cure: {plain(finding.cure)}", "cyan"), soft_wrap=True)
+
+
+def widths(listing: Listing) -> list[int]:
+    columns = zip(listing.header, *(row.cells for row in listing.rows), strict=True)
+    return [max(cell_len(plain(cell)) for cell in column) for column in columns]
+
+
+def fits(console: Console, listing: Listing) -> bool:
+    return sum(widths(listing)) + GAP * (len(listing.header) - 1) <= console.width
+
+
+def show(console: Console, listing: Listing) -> None:
+    """A table. Words wrap to fit; numbers are never cut, even if the line then runs over."""
+    sizes = widths(listing)
+    excess = sum(sizes) + GAP * (len(sizes) - 1) - console.width
+    for _ in range(excess):
+        widest = max(listing.words, key=sizes.__getitem__)
+        if sizes[widest] <= NARROWEST_WORDS:
+            break
+        sizes[widest] -= 1
+
+    def write(cells: list[str], style: str) -> None:
+        wrapped = [
+            [part.plain.rstrip() for part in Text(plain(cell)).wrap(console, size, overflow="fold")]
+            if cell_len(plain(cell)) > size
+            else [plain(cell)]
+            for cell, size in zip(cells, sizes, strict=True)
+        ]
+        for depth in range(max(map(len, wrapped))):
+            parts = []
+            for column, (lines, size) in enumerate(zip(wrapped, sizes, strict=True)):
+                part = lines[depth] if depth < len(lines) else ""
+                padding = " " * (size - cell_len(part))
+                parts.append(part + padding if column in listing.words else padding + part)
+            console.print(Text((" " * GAP).join(parts).rstrip(), style), soft_wrap=True)
+
+    write(listing.header, "bold")
+    for row in listing.rows:
+        write(row.cells, STYLES.get(row.kind, ""))
+    for note in listing.notes:
+        say(console, note, "dim")

@@ -1,0 +1,165 @@
+"""What the terminal, the report and the notebook say in words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from valflow.report.formats import Digits, counted, listed, number
+from valflow.report.leaderboard import mean_of, ranked, sign_of, standing
+from valflow.results.study import Ranking, StudyResult
+
+RULES = {
+    "best": "the best validation {metric}",
+    "one_se": "the simplest within one standard error of the best validation {metric}",
+    "within": "the simplest within the tolerance of the best validation {metric}",
+}
+REFITS = {
+    "all": "The final model was refitted on all rows.",
+    "train": "The final model is the one fitted on the training rows.",
+    "none": "No final model was kept.",
+}
+
+
+def task(result: StudyResult) -> str:
+    text = f"{result.task} of {listed(result.target)}"
+    if result.positive is not None:
+        text += f" (positive: {result.positive})"
+    elif result.classes:
+        text += f" ({len(result.classes)} classes)"
+    return f"{text}, {counted(result.rows, 'row')}, {counted(len(result.features), 'feature')}"
+
+
+def direction(result: StudyResult) -> str:
+    return "lower is better" if sign_of(result) > 0 else "higher is better"
+
+
+def why_chosen(result: StudyResult) -> str:
+    if len(result.candidates) == 1:
+        return "the only candidate"
+    rule = RULES[result.protocol.rule].format(metric=result.metric)
+    return f"{rule} of {counted(len(result.candidates), 'candidate')}"
+
+
+def ties(result: StudyResult) -> str:
+    tied = sum(standing(result, each) == "tied" for each in ranked(result))
+    return f"{counted(tied, 'other')} cannot be told apart from it." if tied else ""
+
+
+def versus_baseline(result: StudyResult) -> tuple[str, str]:
+    """`better`, `worse` or `unclear`, and a sentence that says so."""
+    versus = result.baseline.versus_chosen
+    if versus is None or versus.difference is None:
+        return "unclear", f"It cannot be compared with the baseline by {result.metric}."
+    digits, sign = Digits.of(result, result.metric), sign_of(result)
+    where = "on the test rows" if result.test else "in validation"
+    gain = sign * versus.difference
+    if versus.low is None or versus.high is None:
+        return "unclear", (
+            f"Its gain over the baseline {where} is {digits(gain)}; there is no interval for that."
+        )
+    low, high = sorted((sign * versus.low, sign * versus.high))
+    if high < 0:
+        return "worse", (
+            f"It is worse than the baseline {where} by {digits(-gain)} "
+            f"({digits(-high)} to {digits(-low)})."
+        )
+    amount = f"{digits(gain)} ({digits(low)} to {digits(high)})"
+    if low > 0:
+        return "better", f"It beats the baseline {where} by {amount}."
+    return "unclear", f"It cannot be told apart from the baseline {where}: the gain is {amount}."
+
+
+def spread(result: StudyResult) -> str:
+    folds = len(result.protocol.validation)
+    if result.protocol.pooled:
+        return f"Validation scores pool the {folds:,} held-out predictions."
+    return f"Mean ± standard deviation over {folds:,} folds." if folds > 1 else ""
+
+
+def failures(result: StudyResult) -> list[str]:
+    names = defaultdict(list)
+    for each in result.candidates:
+        if each.status in ("failed", "timeout"):
+            names[each.error or each.status].append(each.name)
+    return [f"{listed(group, 3)}: {error}" for error, group in names.items()]
+
+
+def undefined(result: StudyResult, metrics: Iterable[str]) -> list[str]:
+    """Why validation scores are missing, each reason once."""
+    scored = [(each.name, each.val) for each in ranked(result) if each.status == "ok"]
+    names = defaultdict(list)
+    for metric in metrics:
+        for name, scores in [*scored, (result.baseline.name, result.baseline.val)]:
+            if (series := scores.get(metric)) and series.undefined:
+                names[metric, series.undefined, series.mean is None].append(name)
+    affected = defaultdict(list)
+    for (metric, reason, wholly), group in names.items():
+        who = "" if len(group) > len(scored) else f" for {listed(group, 3)}"
+        affected[f"undefined{'' if wholly else ' in some folds'}{who}: {reason}"].append(metric)
+    return [
+        f"{', '.join(group)} {'is' if len(group) == 1 else 'are'} {text.rstrip('.')}."
+        for text, group in affected.items()
+    ]
+
+
+def estimate_notes(result: StudyResult) -> list[str]:
+    metrics = defaultdict(list)
+    for metric, estimate in result.estimates.items():
+        if estimate.note:
+            metrics[estimate.note.rstrip(".")].append(metric)
+    return [f"{', '.join(group)}: {note}." for note, group in metrics.items()]
+
+
+def stability(result: StudyResult) -> list[str]:
+    lines = []
+    if len(result.test_choices) > 1:
+        often = (f"{name} ({n})" for name, n in Counter(result.test_choices).most_common())
+        lines.append(f"Chosen in the {len(result.test_choices):,} test splits: {listed(often)}.")
+    if result.coefficients and len(result.protocol.validation) > 1:
+        changing, total = result.coefficients.sign_changes, len(result.coefficients.features)
+        lines.append(
+            f"Coefficients that change sign between folds: {len(changing):,} of {total:,} "
+            f"({listed(changing)})."
+            if changing
+            else "No coefficient changes sign between folds."
+        )
+    if result.threshold and result.threshold.mean is not None:
+        std = result.threshold.std
+        varies = f" ± {Digits(abs(result.threshold.mean))(std)} over the folds" if std else ""
+        lines.append(f"Decision threshold: {number(result.threshold.mean)}{varies}.")
+    return lines
+
+
+def warnings(result: StudyResult) -> list[str]:
+    return [f"{text} ({counted(n, 'fit')})" for text, n in Counter(result.warnings).most_common()]
+
+
+def effort(result: StudyResult) -> str:
+    text = counted(result.fits.done, "fit")
+    if result.fits.reused:
+        text += f", {result.fits.reused:,} reused"
+    if result.test_looks:
+        text += f"; {counted(result.test_looks, 'look')} at these test rows so far"
+    return f"{text}."
+
+
+def headline(result: StudyResult) -> tuple[str, str]:
+    """The selection metric's estimate and its interval."""
+    digits, estimate = Digits.of(result, result.metric), result.estimates.get(result.metric)
+    value = estimate.value if estimate else mean_of(result.test, result.metric)
+    return digits(value), digits.interval(estimate)
+
+
+def rank_tests(ranking: Ranking) -> list[str]:
+    friedman = "undefined" if ranking.p is None else f"p = {ranking.p:.3g}"
+    differing = [
+        f"{pair.first} and {pair.second} (p = {pair.p_adjusted:.3g})"
+        for pair in ranking.pairs
+        if pair.p_adjusted < 0.05
+    ]
+    return [
+        f"Friedman test: {friedman}. Critical difference of mean ranks: "
+        f"{ranking.critical_difference:.2f}.",
+        f"These differ after Holm's correction: {listed(differing, 10)}."
+        if differing
+        else "No pair of models differs after Holm's correction.",
+    ]

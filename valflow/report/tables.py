@@ -1,0 +1,242 @@
+"""Tidy tables: what the Python API returns and the study's run stores."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from valflow.data.dataset import Dataset
+from valflow.results.folds import Contest, FoldResult, Plan, Predictions, Split, Undefined
+from valflow.results.study import Comparison, Estimate, StudyResult
+
+HeldOut = tuple[Literal["val", "test"], int, Split, Predictions]
+FORMULA_START = r"^([=+\-@\t\r])"
+
+
+def candidates_table(result: StudyResult) -> pd.DataFrame:
+    """One row for each candidate, in the config's order."""
+    grid_keys = dict.fromkeys(key for each in result.candidates for key in each.params)
+    rows = []
+    for each in result.candidates:
+        row: dict[str, Any] = {
+            "candidate": each.name,
+            "model": each.model,
+            "chosen": each.name == result.chosen,
+            "status": each.status,
+        }
+        row |= {f"param_{key}": each.params.get(key) for key in grid_keys}
+        for metric in dict.fromkeys([result.metric, *result.directions]):
+            for side, scores in (("val", each.val), ("train", each.train)):
+                series = scores.get(metric)
+                row[f"{side}_{metric}_mean"] = _or_nan(series and series.mean)
+                row[f"{side}_{metric}_std"] = _or_nan(series and series.std)
+        interval = each.interval or Estimate(value=None, method="")
+        versus = each.versus_chosen or Comparison(difference=None)
+        row |= {
+            "low": _or_nan(interval.low),
+            "high": _or_nan(interval.high),
+            "difference": _or_nan(versus.difference),
+            "p_adjusted": _or_nan(versus.p_adjusted),
+            "tied": versus.tied,
+            "seconds": each.seconds,
+            "error": each.error,
+            "run_id": each.run_id,
+        }
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def folds_table(contest: Contest, tested_rows: list[tuple[str, Split, FoldResult]]) -> pd.DataFrame:
+    """One row for each fit of a candidate or the baseline. Undefined scores are NaN."""
+    evaluations = [*contest.evaluations, contest.baseline]
+    rows = [
+        _fold_row(each.candidate.name, "val", index, contest.splits[index], fold)
+        for each in evaluations
+        for index, fold in enumerate(each.folds)
+        if fold is not None
+    ]
+    test_index: dict[Split, int] = {}
+    for name, split, fold in tested_rows:
+        index = test_index.setdefault(split, len(test_index))
+        rows.append(_fold_row(name, "test", index, split, fold))
+    settings = pd.DataFrame(
+        {"candidate": each.candidate.name, "model": each.candidate.model}
+        | {f"param_{key}": value for key, value in each.candidate.params.items()}
+        for each in evaluations
+    )
+    folds = pd.DataFrame(rows)
+    table = folds.merge(settings, on="candidate", how="left")
+    return table[[*settings.columns, *folds.columns[1:]]]
+
+
+def _fold_row(name: str, level: str, index: int, split: Split, fold: FoldResult) -> dict[str, Any]:
+    row = {
+        "candidate": name,
+        "level": level,
+        "fold": index,
+        "repeat": split.repeat,
+        "split": split.name,
+        "train_rows": split.train_size,
+        "scored_rows": len(split.scored),
+        "seconds": fold.seconds,
+        "reused": fold.reused,
+    }
+    for side, scores in (("train", fold.train), (level, fold.held_out)):
+        for metric, score in scores.items():
+            row[f"{side}_{metric}"] = np.nan if isinstance(score, Undefined) else score
+    if fold.learned.threshold is not None:
+        row["threshold"] = fold.learned.threshold
+    if fold.learned.rounds is not None:
+        row["rounds"] = fold.learned.rounds
+    return row
+
+
+def predictions_table(dataset: Dataset, held_out: list[HeldOut]) -> pd.DataFrame:
+    """One row for each time that a row was held out and predicted."""
+    levels, folds, splits, answers = zip(*held_out, strict=True)
+    sizes = [len(split.scored) for split in splits]
+    positions = np.concatenate([split.scored for split in splits])
+    values = np.concatenate([each.values for each in answers])
+    columns: dict[str, Any] = {
+        "row": _row_labels(dataset).take(positions),
+        "position": positions,
+        "level": pd.Categorical(levels, ["val", "test"]).repeat(sizes),
+        "fold": np.repeat(np.array(folds, dtype=np.int32), sizes),
+    }
+    for name, column in (("actual", dataset.y[positions]), ("prediction", values)):
+        if dataset.classes is not None:
+            columns[name] = pd.Index(dataset.classes.tolist()).take(column)
+        elif dataset.y.ndim == 1:
+            columns[name] = column
+        else:
+            columns |= {f"{name}_{each}": column[:, i] for i, each in enumerate(dataset.target)}
+    if dataset.classes is not None:
+        for kind in ("proba", "decision"):
+            columns |= _class_columns(kind, dataset.classes, answers)
+    if dataset.weights is not None:
+        columns["weight"] = dataset.weights[positions]
+    return pd.DataFrame(columns, copy=False)
+
+
+def _class_columns(
+    kind: str, classes: np.ndarray, answers: tuple[Predictions, ...]
+) -> dict[str, np.ndarray]:
+    # Test splits can choose different candidates, of which only some give probabilities.
+    parts = [getattr(each, kind) for each in answers]
+    if all(part is None for part in parts):
+        return {}
+    scores = np.concatenate(
+        [
+            np.full((len(each.values), len(classes)), np.nan) if part is None else part
+            for each, part in zip(answers, parts, strict=True)
+        ]
+    )
+    return {f"{kind}_{label}": scores[:, i] for i, label in enumerate(classes.tolist())}
+
+
+def splits_table(dataset: Dataset, plan: Plan) -> pd.DataFrame:
+    """Every split, as runs of `count` consecutive rows.
+
+    A fold with no `train` lines trains on its level's `pool`, less its own `scored` rows.
+    """
+    labels = _row_labels(dataset)
+    # Neighbours are one apart on this scale only if their labels are consecutive too.
+    steps = np.full(len(labels), 2)
+    if labels.dtype.kind in "iu" and not labels.hasnans:
+        steps[1:][np.diff(labels.to_numpy()) == 1] = 1
+    scale = np.cumsum(steps)
+
+    keys, firsts, counts = [], [], []
+    for *key, rows in _split_sides(plan):
+        places = scale[rows]
+        edges = np.ones(len(rows) + 1, dtype=bool)
+        edges[1:-1] = places[1:] - places[:-1] != 1
+        (bounds,) = edges.nonzero()
+        keys.append(key)
+        firsts.append(rows[bounds[:-1]])
+        counts.append(bounds[1:] - bounds[:-1])
+    sides = pd.DataFrame(keys, columns=["level", "test_fold", "fold", "role"]).astype(
+        {"level": "category", "test_fold": "Int32", "fold": "Int32", "role": "category"}
+    )
+    table = sides.take(np.repeat(sides.index, [len(each) for each in firsts]))
+    positions = np.concatenate(firsts)
+    return table.reset_index(drop=True).assign(
+        row=labels.take(positions), position=positions, count=np.concatenate(counts)
+    )
+
+
+def _split_sides(plan: Plan) -> Iterator[tuple[str, int | None, int | None, str, np.ndarray]]:
+    levels: list[tuple[str, int | None, list[Split]]] = [
+        ("test", None, plan.test),
+        ("val", None, plan.validation),
+        *(("inner", index, splits) for index, splits in enumerate(plan.inner)),
+    ]
+    for level, test_fold, splits in levels:
+        if splits:
+            yield level, test_fold, None, "pool", splits[0].pool
+        for fold, split in enumerate(splits):
+            yield level, test_fold, fold, "scored", split.scored
+            if split.listed_train is not None:
+                yield level, test_fold, fold, "train", split.listed_train
+
+
+def artifacts_of(
+    folds: pd.DataFrame, predictions: pd.DataFrame, splits: pd.DataFrame
+) -> dict[str, bytes]:
+    return {
+        "folds.csv": _csv(folds),
+        "predictions.parquet": _parquet(predictions),
+        "splits.parquet": _parquet(splits),
+    }
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    from pyarrow import csv
+
+    # A leading apostrophe stops a spreadsheet from running text as a formula.
+    table = _plain(table)
+    guarded = {
+        name: table[name].str.replace(FORMULA_START, r"'\1", regex=True)
+        for name in table.select_dtypes("str")
+    }
+    sink = pa.BufferOutputStream()
+    csv.write_csv(pa.Table.from_pandas(table.assign(**guarded), preserve_index=False), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def _parquet(table: pd.DataFrame) -> bytes:
+    table = _plain(table)
+    ascending = [name for name in ("row", "position") if table[name].dtype.kind == "i"]
+    return table.to_parquet(
+        index=False,
+        compression="zstd",
+        use_dictionary=[
+            name for name in table.select_dtypes(exclude="float") if name not in ascending
+        ],
+        column_encoding=dict.fromkeys(ascending, "DELTA_BINARY_PACKED"),
+    )
+
+
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its columns of mixed Python objects as text."""
+    mixed = [name for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)]
+    return table.assign(
+        **{name: table[name].map(_text, na_action="ignore").astype("str") for name in mixed}
+    )
+
+
+def _text(value: object) -> str:
+    return json.dumps(value, default=str) if isinstance(value, list | dict) else str(value)
+
+
+def _row_labels(dataset: Dataset) -> pd.Index:
+    if dataset.row_labels is None:
+        return pd.RangeIndex(len(dataset))
+    return dataset.row_labels.to_flat_index()
+
+
+def _or_nan(value: Any) -> float:
+    return np.nan if value is None else value
