@@ -1,0 +1,130 @@
+"""`target-leak`: features that give the target away."""
+
+import numpy as np
+import pandas as pd
+
+from valflow.checks.explained import explained
+from valflow.checks.formula import exact_terms
+from valflow.checks.setting import FEWEST_ROWS, Setting
+from valflow.checks.undeclared_groups import FEWEST_GROUPS
+from valflow.checks.wording import config_line, listed
+from valflow.results.study import Finding
+from valflow.splits.level import members
+
+NEAR_PERFECT = 0.99
+MOST_ROWS = 1_500
+MOST_CELLS = 300_000
+
+
+def check(setting: Setting) -> Finding | None:
+    columns, evidence = find(setting)
+    if not columns:
+        return None
+    return Finding(
+        code="target-leak",
+        message=f"The target is given away: {listed(evidence)}. Unless that is known before the "
+        "target is, the scores say nothing about new data.",
+        cure=config_line("exclude", columns),
+    )
+
+
+def find(setting: Setting) -> tuple[list[str], list[str]]:
+    """The columns that leak, and the evidence."""
+    dataset = setting.dataset
+    columns = [name for name in setting.features if dataset.types[name] != "text"]
+    if not columns or len(setting.rows) < FEWEST_ROWS:
+        return [], []
+    rows = _sample(setting, min(MOST_ROWS, max(200, MOST_CELLS // len(columns))))
+    table = pd.DataFrame(setting.numbers(rows, columns), columns=columns)
+    ordered = table[[name for name in columns if dataset.types[name] != "categorical"]]
+    outputs = dataset.y[rows].reshape(len(rows), -1).T
+
+    alone = _by_category(setting, rows, table)
+    ranks = ordered.rank().loc[:, ordered.count() >= max(FEWEST_ROWS, len(rows) / 2)]
+    for y in outputs:
+        alone |= _by_class_order(ranks, y) if dataset.classes is not None else _by_rank(ranks, y)
+    leaks, evidence = list(alone), [f"`{name}` {how}" for name, how in alone.items()]
+
+    for y in outputs:
+        for terms, how in _by_formula(ordered.drop(columns=leaks, errors="ignore"), y):
+            leaks += terms
+            evidence.append(f"it is a {how} of {listed([f'`{name}`' for name in terms])}")
+    return leaks, evidence
+
+
+def _sample(setting: Setting, most: int) -> np.ndarray:
+    """Classes are sampled apart, so that a rare one is not missed."""
+    if setting.dataset.classes is None or len(setting.rows) <= most:
+        return setting.sample(most)
+    random, each = np.random.default_rng(0), most // np.count_nonzero(setting.class_counts) + 1
+    drawn = [
+        random.choice(positions, min(each, len(positions)), replace=False)
+        for positions in members(setting.dataset.y[setting.rows])
+    ]
+    return setting.rows[np.sort(np.concatenate(drawn))]
+
+
+def _by_category(setting: Setting, rows: np.ndarray, table: pd.DataFrame) -> dict[str, str]:
+    dataset, found = setting.dataset, {}
+    # With more levels than this, a column that settles the target is taken for a group.
+    most_levels = max(FEWEST_GROUPS - 1, len(setting.class_counts))
+    for name, values in zip(table.columns, table.to_numpy().T, strict=True):
+        tried = {}
+        if dataset.types[name] == "categorical" and not (values >= most_levels).any():
+            tried["by its levels"] = values
+        if (gaps := np.isnan(values)).any():
+            tried["by where it is missing"] = gaps
+        for how, sets in tried.items():
+            share, is_chance = explained(dataset, rows, sets)
+            if share >= NEAR_PERFECT and not is_chance:
+                found[name] = f"explains {share:.1%} of it {how}"
+    return found
+
+
+def _by_rank(ranks: pd.DataFrame, y: np.ndarray) -> dict[str, str]:
+    present = ranks.notna().to_numpy()
+    own = np.nan_to_num(ranks.to_numpy() - (present.sum(0) + 1) / 2)
+    target = pd.Series(y).rank().to_numpy()[:, None]
+    target = (target - (target * present).sum(0) / present.sum(0)) * present
+    lengths = np.linalg.norm(own, axis=0) * np.linalg.norm(target, axis=0)
+    correlations = (own * target).sum(0) / lengths.clip(min=1e-9)
+    return {
+        name: f"has a rank correlation of {correlation:.3f} with it"
+        for name, correlation in zip(ranks.columns, correlations, strict=True)
+        if abs(correlation) >= NEAR_PERFECT
+    }
+
+
+def _by_class_order(ranks: pd.DataFrame, y: np.ndarray) -> dict[str, str]:
+    """Columns whose order separates every class from every other."""
+    by_class = ranks.groupby(y)
+    if by_class.ngroups < 2:
+        return {}
+    counts, means = by_class.count().to_numpy(), by_class.mean().to_numpy()
+    # What each class's mean rank would be if no two classes overlapped.
+    order = np.argsort(means, axis=0)
+    counts, means = np.take_along_axis(counts, order, 0), np.take_along_axis(means, order, 0)
+    overlap = np.nan_to_num(means - (np.cumsum(counts, axis=0) - (counts - 1) / 2))
+    # The pairs of rows that are out of order across each border between classes.
+    swapped = np.cumsum(overlap * counts, axis=0)[:-1]
+    pairs = counts[:-1] * counts[1:]
+    aucs = np.where(pairs > 0, 1 - swapped / pairs.clip(min=1), 0).min(0)
+    # Among many columns, one may put a handful of rows at its top by chance.
+    is_enough = counts.sum(0) - counts.max(0) >= 4 + np.log10(ranks.shape[1] + 1)
+    bar = NEAR_PERFECT if len(counts) == 2 else 0.998
+    return {
+        name: f"alone separates the classes, with an AUC of {auc:.3f}"
+        for name, auc, enough in zip(ranks.columns, aucs, is_enough, strict=True)
+        if auc >= bar and enough
+    }
+
+
+def _by_formula(table: pd.DataFrame, y: np.ndarray) -> list[tuple[list[str], str]]:
+    values = table.to_numpy()
+    if terms := exact_terms(values, y.astype(float)):
+        return [(list(table.columns[terms]), "weighted sum")]
+    if y.min() > 0:
+        logs = np.log(np.where(values > 0, values, np.nan))
+        if terms := exact_terms(logs, np.log(y)):
+            return [(list(table.columns[terms]), "product or ratio")]
+    return []

@@ -1,0 +1,37 @@
+"""Users' names and values, in sentences and in lines of config."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off"}
+
+
+def as_yaml(value: Any) -> str:
+    """One line of YAML that reads back as `value`, under YAML 1.1 or 1.2."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_yaml(k)}: {as_yaml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(as_yaml, value)) + "]"
+    if not isinstance(value, str):
+        return yaml.safe_dump(value).splitlines()[0]
+    if re.fullmatch(r"(\.\./)*[A-Za-z_][\w./-]*", value) and value.lower() not in KEYWORDS:
+        return value
+    return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**30).rstrip("\n")
+
+
+def config_line(key: str, value: Any) -> str:
+    return f"{key}: {as_yaml(value)}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def words_of(column: str) -> list[str]:
+    """The words of a name such as `patientID` or `visit_date`, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)]
