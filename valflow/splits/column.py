@@ -50,7 +50,7 @@ def _each_value(level: Level) -> list[Split]:
     if level.dataset.times is not None:
         raise level.error(
             f"A fold for each value of `{column}` would train on rows later than those it scores, "
-            "which `time` forbids. Name the latest value in `held_out`, or use `strategy: rolling`.",
+            "which `time` forbids. Name the latest value in `held_out`, or use `rolling`.",
             "column",
         )
     codes, distinct = pd.factorize(_values(level), sort=True)

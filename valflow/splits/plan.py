@@ -127,7 +127,8 @@ def _require_within_limits(level: Level, extent: Extent) -> None:
     if extent.positions > MOST_POSITIONS:
         raise level.error(
             f"Listing the rows of these {extent.splits:,} splits would take "
-            f"{extent.positions * 8e-9:,.1f} GB; the limit is {MOST_POSITIONS * 8e-9:g} GB. {remedy}"
+            f"{extent.positions * 8e-9:,.1f} GB; the limit is {MOST_POSITIONS * 8e-9:g} GB. "
+            + remedy
         )
 
 

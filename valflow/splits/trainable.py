@@ -7,6 +7,8 @@ import numpy as np
 from valflow.errors import InputError
 from valflow.results.folds import Split
 
+MOST_LISTED = 5_000_000  # training rows over one level's splits
+
 
 @dataclass(frozen=True, eq=False)
 class FilteredSplit(Split):
@@ -29,10 +31,11 @@ def only_trainable(splits: list[Split], trainable: np.ndarray | None) -> list[Sp
     if trainable is None or not splits:
         return splits
     allowed = splits[0].pool[trainable[splits[0].pool]]
+    is_large = len(splits) * len(allowed) > MOST_LISTED
     filtered = [
         FilteredSplit(split.name, split.scored, split.pool, split.repeat, allowed=allowed)
-        if split.listed_train is None
-        else replace(split, listed_train=split.listed_train[trainable[split.listed_train]])
+        if is_large and split.listed_train is None
+        else replace(split, listed_train=(train := split.train)[trainable[train]])
         for split in splits
     ]
     for split in filtered:

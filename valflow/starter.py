@@ -1,0 +1,203 @@
+"""`valflow init`: a first config for a data file, with the honest split already in it."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from valflow.checks import duplicate_rows, target_leak, undeclared_groups, undeclared_time
+from valflow.checks.setting import Setting
+from valflow.checks.wording import as_yaml, config_line, listed
+from valflow.config.datasets import DatasetSettings
+from valflow.config.splits import SplitSettings
+from valflow.config.validation import validated
+from valflow.data.dataset import Dataset
+from valflow.data.load import load_dataset
+from valflow.secrets import redact
+from valflow.splits.plan import make_plan, splitters_of
+
+SMALL, LARGE, HUGE = 200, 10_000, 100_000  # rows
+MOST_LISTED_FEATURES = 40
+Line = tuple[str, Any, str]  # a key, its value and a comment
+
+
+@dataclass
+class Draft:
+    """A dataset's keys as they are settled, one suspicion at a time."""
+
+    name: str
+    keys: dict[str, Any]
+    comments: dict[str, str] = field(default_factory=dict)
+    suggested: list[Line] = field(default_factory=list)  # written commented out
+
+    def set(self, key: str, value: Any, comment: str) -> None:
+        self.keys[key], self.comments[key] = value, comment
+
+    def load(self) -> Setting:
+        """The study that these keys give, so that checks avoid its own test rows."""
+        settings = validated(DatasetSettings, self.keys)
+        dataset, _ = load_dataset(self.name, settings, task=settings.task, base=Path.cwd())
+        split = validated(SplitSettings, {key: value for key, value, _ in _split(dataset)})
+        plan = make_plan(dataset, splitters_of(split, dataset.times is not None), seed=0)
+        return Setting(dataset, plan, dataset.features)
+
+
+def starter_config(data: str, target: str, folder: Path, **dataset_keys: Any) -> str:
+    """The text of a config to be saved in `folder`. `data` starts from the working folder."""
+    given = {key: value for key, value in dataset_keys.items() if value not in (None, {}, [], ())}
+    draft = Draft(_name_of(data), {"path": data, "target": target, **given})
+    setting = draft.load()
+    if _settle_roles(draft, setting):
+        setting = draft.load()
+    _settle_leaks(draft, setting)
+    return _text(draft, setting.dataset, folder)
+
+
+def _settle_roles(draft: Draft, setting: Setting) -> bool:
+    """Declares a likely `group` or `time`. Returns whether it did."""
+    lines: list[Line] = []
+    if group := undeclared_groups.find(setting):
+        lines.append(("group", group.column, "its rows are alike, so they stay on one side"))
+    if time := undeclared_time.find(setting):
+        lines.append(("time", time.column, "the target moves with it, so training comes first"))
+    if group and time and _is_panel(setting, group.column, time.column):
+        lines.reverse()
+    # Both at once ask about new groups in the future, which few users mean.
+    if lines and "group" not in draft.keys:
+        draft.set(*lines.pop(0))
+        draft.suggested += lines
+        return True
+    draft.suggested += lines
+
+    copies, features = duplicate_rows.find(setting), list(setting.features)
+    if copies and copies.key and len(features) <= MOST_LISTED_FEATURES:
+        why = f"{copies.share:.0%} of the rows have a copy; this keeps copies on one side"
+        draft.set("group", copies.key, why)
+        draft.set("features", features, "listed, so that the group's column stays a feature")
+        return True
+    return False
+
+
+def _is_panel(setting: Setting, group: str, time: str) -> bool:
+    """Most groups are seen at most times, as in sales by shop and day, which are forecast."""
+    table = setting.dataset.frame[[group, time]].take(setting.rows)
+    return table.nunique().prod() <= 2 * len(table.drop_duplicates())
+
+
+def _settle_leaks(draft: Draft, setting: Setting) -> None:
+    leaks, _ = target_leak.find(setting)
+    if not leaks:
+        return
+    why = "gives the target away; remove this if it is known before the target is"
+    kept = [name for name in setting.features if name not in leaks]
+    if not kept:
+        draft.comments["target"] = "the features all but equal it: are they known beforehand?"
+    elif "features" in draft.keys:
+        draft.set("features", kept, f"without {listed(leaks)}, which would give the target away")
+    else:
+        given = validated(DatasetSettings, draft.keys).exclude
+        draft.set("exclude", [*given, *leaks], why)
+
+
+def _split(dataset: Dataset) -> list[Line]:
+    role = dataset.times if dataset.times is not None else dataset.groups
+    units = len(dataset) if role is None else len(np.unique(role))
+    too_few: Line = ("test", "none", "too little data to set some aside")
+    test: Line = ("test", {"strategy": "holdout", "size": 0.2}, "only the chosen model sees these")
+    compared = "every candidate is compared on these"
+    if dataset.times is not None:
+        folds = max(1, min(3 if len(dataset) > HUGE else 5, units - 1))
+        rolling = {"strategy": "rolling", "folds": folds}
+        return [too_few if units < 15 else test, ("validate", rolling, compared)]
+    if units < 15:
+        return [too_few, ("validate", "loo", compared)]
+    validate: dict[str, Any] = {"strategy": "kfold", "folds": 3 if len(dataset) > LARGE else 5}
+    if len(dataset) < SMALL:
+        validate["repeats"] = 3
+    elif len(dataset) > HUGE and units > SMALL:
+        validate = {"strategy": "holdout", "size": 0.2}
+    return [too_few if len(dataset) < SMALL / 2 else test, ("validate", validate, compared)]
+
+
+def _models(dataset: Dataset) -> dict[str, dict[str, Any]]:
+    rows, classes = len(dataset), 0 if dataset.classes is None else len(dataset.classes)
+    kind = "Classifier" if classes else "Regressor"
+    linear: dict[str, Any] = {"estimator": "Ridge", "grid": {"alpha": [0.1, 1, 10, 100]}}
+    if classes:
+        linear = {
+            "estimator": "LogisticRegression",
+            "params": {"max_iter": 1000},
+            "grid": {"C": [0.1, 1] if rows > LARGE else [0.01, 0.1, 1, 10]},
+        }
+    tree = {"estimator": f"DecisionTree{kind}", "grid": {"min_samples_leaf": [2, 5, 15]}}
+    forest: dict[str, Any] = {
+        "estimator": f"RandomForest{kind}",
+        "params": {"n_estimators": 50} | ({} if classes else {"max_features": 0.33}),
+        "grid": {"min_samples_leaf": [1, 5]},
+    }
+    if rows > LARGE:  # each tree sees about 10,000 rows
+        forest["params"] |= {"min_samples_leaf": 5, "max_samples": float(f"{LARGE / rows:.1g}")}
+        del forest["grid"]
+    boosted = {
+        "estimator": f"HistGradientBoosting{kind}",
+        # Above 10,000 rows it would otherwise shuffle a split of its own.
+        **({"params": {"early_stopping": False}} if rows > LARGE else {}),
+        "grid": {"max_depth": [3, 6]},
+    }
+    # Boosting needs rows and a single target, and is slow with many classes or columns.
+    if rows < SMALL or classes > 5 or len(dataset.features) > 300 or len(dataset.target) > 1:
+        return {"linear": linear, "tree": tree, "forest": forest}
+    return {"linear": linear, "forest": forest, "boosted": boosted}
+
+
+def _name_of(data: str) -> str:
+    last = PurePosixPath(data.partition("?")[0].replace("\\", "/")).name.removeprefix("sklearn:")
+    return re.sub(r"\W+", "_", last.partition(".")[0]).strip("_").lower()[:60] or "data"
+
+
+def _path_line(data: str, folder: Path) -> str:
+    if not os.path.exists(data):  # noqa: PTH110 (never raises, whatever a URL holds)
+        if redact(data) != data:
+            return 'path: "${DATA_URL}"  # the URL holds a secret, so set this in the environment'
+        return config_line("path", data)
+    path, folder = Path(data).parent.resolve() / Path(data).name, folder.resolve()
+    if set(path.parents[:-1]) & {folder, *folder.parents}:  # they share more than the root
+        path = Path(os.path.relpath(path, folder))
+    return config_line("path", path.as_posix())
+
+
+def _commented(key: str, value: Any, comment: str) -> str:
+    printable = "".join(each if each.isprintable() else " " for each in comment)
+    return config_line(key, value) + f"  # {printable}" * bool(comment)
+
+
+def _text(draft: Draft, dataset: Dataset, folder: Path) -> str:
+    keys = dict(draft.keys)
+    own = [
+        _path_line(keys.pop("path"), folder),
+        *(_commented(key, value, draft.comments.get(key, "")) for key, value in keys.items()),
+        *(f"# {_commented(*line)}" for line in draft.suggested),
+    ]
+    if not draft.suggested and not dataset.roles.keys() & {"group", "time"}:
+        own += [
+            "# group: COLUMN  # if several rows belong to one person, place or thing",
+            "# time: COLUMN  # if the model will predict later rows from earlier ones",
+        ]
+    lines = [
+        f"# {dataset.task.capitalize()} on {len(dataset):,} rows. "
+        "`valflow check` previews this config, and `valflow run` runs it.",
+        "datasets:",
+        f"  {as_yaml(draft.name)}:",
+        *(f"    {line}" for line in own),
+        "",
+        "split:",
+        *(f"  {_commented(*line)}" for line in _split(dataset)),
+        "",
+        "models:  # simplest first; each point of a grid is a candidate",
+    ]
+    for name, model in _models(dataset).items():
+        lines += [f"  {name}:", *(f"    {config_line(*item)}" for item in model.items())]
+    return "\n".join(lines) + "\n"
