@@ -1,10 +1,11 @@
 """The final model: raw columns in, predictions out."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from .inputs import Inputs
 from .pipeline import Answers, FittedPipeline
@@ -23,6 +24,16 @@ class FinalModel:
 
     def __repr__(self) -> str:
         return f"FinalModel({type(self.pipeline.estimator).__name__}, target={self.target})"
+
+    def __sklearn_tags__(self) -> Tags:
+        """With `fit`, this lets scikit-learn's scorers and inspection tools take the model."""
+        target = TargetTags(required=True)
+        if self.pipeline.classes is None:
+            return Tags("regressor", target, regressor_tags=RegressorTags(), requires_fit=False)
+        return Tags("classifier", target, classifier_tags=ClassifierTags(), requires_fit=False)
+
+    def fit(self, X: Any, y: Any) -> NoReturn:
+        raise TypeError("This model is final. To fit on other rows, run the study on them.")
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -63,8 +74,10 @@ class FinalModel:
 
     @property
     def _has_proba(self) -> bool:
-        classifies = self.pipeline.classes is not None
-        return classifies and hasattr(self.pipeline.estimator, "predict_proba")
+        if self.pipeline.classes is None:
+            return False
+        calibrated = self.pipeline.calibrator is not None
+        return calibrated or hasattr(self.pipeline.estimator, "predict_proba")
 
     def _predict_proba(self, raw: Any) -> Any:
         return self._answer(raw).proba
