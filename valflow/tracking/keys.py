@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 LONGEST_KEY = 250
+OWN_PARAMS = frozenset({"candidate", "model", "estimator", "fold", "repeat", "split", "test_split"})
 
 _ILLEGAL = re.compile(r"[^/\w.\- ]")  # a colon is illegal on Windows
 
@@ -15,6 +16,16 @@ def safe_key(text: str) -> str:
     is_plain_path = not text.startswith("..") and not {"", ".", ".."} & set(text.split("/"))
     if is_plain_path and len(text) <= LONGEST_KEY and not _ILLEGAL.search(text):
         return text
-    digest = hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()[:10]
+    digest = short_digest(text)[:10]
     likeness = _ILLEGAL.sub("_", text).replace("/", "_").lstrip(".")
     return f"{likeness[: LONGEST_KEY - len(digest) - 1]}-{digest}"
+
+
+def param_key(name: str) -> str:
+    """A hyperparameter's key: its name as written, unless valflow logs a param of that name."""
+    return safe_key(f"hyperparameter.{name}" if name in OWN_PARAMS else name)
+
+
+def short_digest(*parts: str) -> str:
+    """Stands for any text in a key or a search filter."""
+    return hashlib.sha256(repr(parts).encode("utf-8")).hexdigest()[:16]

@@ -1,0 +1,145 @@
+"""Which params, metrics and tags each kind of run holds."""
+
+import contextlib
+import getpass
+import subprocess
+from pathlib import Path
+
+from valflow.results.study import BaselineResult, CandidateResult, Comparison, Scores, StudyResult
+from valflow.tracking.events import FoldEvent, StudyStart
+from valflow.tracking.keys import short_digest
+
+FORMAT = 1  # of this layout and of the artifacts
+FORMAT_TAG = "valflow.format"
+FINGERPRINT_TAG = "valflow.fingerprint"
+ERROR_TAG = "valflow.error"
+DESCRIPTION_TAG = "mlflow.note.content"
+
+RUN_STATUS = {"ok": "FINISHED", "failed": "FAILED", "timeout": "FAILED", "dropped": "KILLED"}
+
+Metrics = dict[str, float | None]
+
+
+def user_tag() -> dict[str, str]:
+    try:
+        return {"mlflow.user": getpass.getuser()}
+    except (KeyError, OSError):  # a container's user may have no name
+        return {}
+
+
+def study_params(start: StudyStart) -> dict[str, str]:
+    own = {"dataset": start.dataset, "task": start.task, "rows": str(start.rows)}
+    own |= {"metric": start.metric, "direction": start.direction, "protocol": start.protocol}
+    return start.params | own
+
+
+def study_tags(start: StudyStart) -> dict[str, str]:
+    tags = {FORMAT_TAG: str(FORMAT), FINGERPRINT_TAG: short_digest(start.fingerprint)}
+    tags |= {"valflow.digest": start.digest, "mlflow.source.name": "valflow"}
+    tags |= {f"valflow.version.{name}": version for name, version in start.versions.items()}
+    if commit := _git_commit(start.folder):
+        tags["mlflow.source.git.commit"] = commit
+    return tags
+
+
+def study_metrics(result: StudyResult) -> Metrics:
+    metrics = _test_metrics(result.test)
+    for name, estimate in result.estimates.items():
+        metrics[f"estimate_{name}"] = estimate.value
+        metrics[f"estimate_{name}_low"] = estimate.low
+        metrics[f"estimate_{name}_high"] = estimate.high
+    for best in result.per_model:
+        metrics[f"best_of_{best.model}_{result.metric}"] = best.score
+    metrics["test_looks"] = result.test_looks if result.test else None
+    return metrics | {"fits_done": result.fits.done, "fits_reused": result.fits.reused}
+
+
+def conclusion_tags(result: StudyResult) -> dict[str, str]:
+    tags = {
+        "valflow.choice": result.chosen,
+        "valflow.verdict": result.verdict,
+        "valflow.unmet": "\n".join(result.unmet),
+        "valflow.model": result.model_uri,
+        "valflow.registered": result.registered,
+    }
+    for code in dict.fromkeys(finding.code for finding in result.findings):
+        messages = [finding.message for finding in result.findings if finding.code == code]
+        tags[f"valflow.finding.{code}"] = "\n".join(messages)
+    return {key: text for key, text in tags.items() if text}
+
+
+def summary_metrics(result: StudyResult, scored: CandidateResult | BaselineResult) -> Metrics:
+    metrics = _comparison(scored.versus_chosen)
+    for side, scores in (("train", scored.train), ("val", scored.val)):
+        for name, series in scores.items():
+            metrics |= {f"{side}_{name}_mean": series.mean, f"{side}_{name}_std": series.std}
+    if isinstance(scored, BaselineResult):
+        return metrics | _test_metrics(scored.test)
+    if scored.interval:
+        metrics[f"val_{result.metric}_low"] = scored.interval.low
+        metrics[f"val_{result.metric}_high"] = scored.interval.high
+    return metrics | {"seconds": scored.seconds}
+
+
+def summary_series(scored: CandidateResult | BaselineResult) -> dict[str, list[float | None]]:
+    return {f"val_{name}_by_fold": series.folds for name, series in scored.val.items()}
+
+
+def candidate_tags(result: StudyResult, candidate: CandidateResult) -> dict[str, str]:
+    tags = {"valflow.status": candidate.status}
+    tags["valflow.chosen"] = _flag(candidate.name == result.chosen)
+    if candidate.versus_chosen:
+        tags["valflow.tied"] = _flag(candidate.versus_chosen.tied)
+    if candidate.error:
+        tags[ERROR_TAG] = candidate.error
+    if reasons := [
+        f"val_{k}: {each.undefined}" for k, each in candidate.val.items() if each.undefined
+    ]:
+        tags["valflow.undefined"] = "\n".join(reasons)
+    return tags
+
+
+def fold_name(fold: FoldEvent) -> str:
+    place = {
+        "fold": f"fold {fold.fold}",
+        "inner_fold": f"test {fold.test_split}, fold {fold.fold}",
+        "test_fold": f"test {fold.fold}",
+    }[fold.kind]
+    return f"{fold.candidate.name[:200]} / {place}"
+
+
+def fold_params(fold: FoldEvent) -> dict[str, str]:
+    params = fold.candidate.params | {"fold": str(fold.fold), "repeat": str(fold.repeat)}
+    if fold.split_name != f"fold {fold.fold}":
+        params["split"] = fold.split_name
+    if fold.test_split is not None:
+        params["test_split"] = str(fold.test_split)
+    return params
+
+
+def fold_tags(fold: FoldEvent) -> dict[str, str]:
+    return {"valflow.undefined": fold.undefined} if fold.undefined else {}
+
+
+def _test_metrics(scores: Scores | None) -> Metrics:
+    metrics: Metrics = {}
+    for name, series in (scores or {}).items():
+        metrics |= {f"test_{name}": series.mean, f"test_{name}_std": series.std}
+    return metrics
+
+
+def _comparison(comparison: Comparison | None) -> Metrics:
+    names = ("difference", "low", "high", "p", "p_adjusted") if comparison else ()
+    return {f"versus_chosen_{name}": getattr(comparison, name) for name in names}
+
+
+def _flag(is_so: bool) -> str:
+    return "true" if is_so else "false"
+
+
+def _git_commit(folder: Path) -> str | None:
+    with contextlib.suppress(OSError, subprocess.SubprocessError):
+        command = ["git", "rev-parse", "--verify", "HEAD"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=5, check=True)
+        return done.stdout.decode("ascii").strip()
+    return None

@@ -1,0 +1,42 @@
+"""Where the store is, worked out without importing MLflow."""
+
+import os
+from pathlib import Path
+from urllib.parse import unquote
+
+ARTIFACTS_FOLDER = "mlruns"
+
+_SQLITE = "sqlite:///"
+_DATABASES = {"sqlite", "postgresql", "mysql", "mssql"}
+
+
+def resolve_uri(uri: str | None) -> str:
+    """The given URI, else the environment's, else ./mlflow.db. A SQLite path becomes absolute."""
+    uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
+    file = sqlite_file(uri)
+    if file is None:
+        return uri
+    path = file.resolve().as_posix().replace("%", "%25").replace("?", "%3F")
+    return _SQLITE + path + "".join(uri.partition("?")[1:])
+
+
+def sqlite_file(uri: str) -> Path | None:
+    if not uri.startswith(_SQLITE):
+        return None
+    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0]))
+
+
+def is_database(uri: str) -> bool:
+    return uri.partition("://")[0].partition("+")[0] in _DATABASES
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://", "databricks"))
+
+
+def quieten_mlflow() -> None:
+    """Turns off telemetry and chatter, unless the user has set them. Call it before the import."""
+    if "DO_NOT_TRACK" not in os.environ:
+        os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")

@@ -1,0 +1,93 @@
+"""The process that writes to MLflow: it takes messages in order, and stops when told to."""
+
+import gc
+import logging
+import os
+import pickle
+import queue
+import signal
+import threading
+import time
+import warnings
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, NoReturn
+
+from valflow.tracking.events import SECONDS_TO_STOP, STOP, Opening
+from valflow.tracking.location import quieten_mlflow
+
+if TYPE_CHECKING:
+    from valflow.tracking.session import Session
+
+
+def serve(connection: Connection, driver: int) -> None:
+    # MLflow's logs and warnings can quote URIs. What matters reaches the driver as an error.
+    logging.disable()
+    warnings.simplefilter("ignore")
+    _Service(connection, driver).run()
+
+
+class _Service:
+    def __init__(self, connection: Connection, driver: int) -> None:
+        self._connection, self._driver = connection, driver
+        self._inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._stop = threading.Event()
+        self._is_signalled = False
+        self._session: Session | None = None
+
+    def run(self) -> NoReturn:
+        signal.signal(signal.SIGTERM, self._on_signal)
+        threading.Thread(target=self._read, daemon=True).start()
+        threading.Thread(target=self._watch, daemon=True).start()
+        while not self._stop.is_set():
+            # Messages go first, so that no caller waits behind folds that a slow store has to take.
+            if self._inbox.empty() and self._session and self._session.has_backlog:
+                self._session.write_backlog()
+            elif (batch := self._inbox.get()) != STOP:
+                for message in pickle.loads(batch):
+                    if message[0] == "open":
+                        self._open(message[1])
+                    elif self._session:
+                        self._session.handle(message)
+        if self._session:
+            self._session.abandon("KILLED")
+        os._exit(0)
+
+    def _open(self, opening: Opening) -> None:
+        os.environ.clear()
+        os.environ.update(opening.environment, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+        os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+        os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # the session retries, and says so
+        quieten_mlflow()
+        gc.disable()  # what the imports make stays, so looking for garbage in it is wasted time
+        from valflow.tracking.session import Session
+
+        self._session = Session(opening, self._connection, self._stop)
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
+
+    def _read(self) -> None:
+        try:
+            while (batch := self._connection.recv_bytes()) != STOP:
+                self._inbox.put(batch)
+        except (EOFError, OSError):
+            pass
+        self._end()
+
+    def _watch(self) -> None:
+        # Forked workers hold the driver's end of the pipe too, so its death may not close it.
+        while os.getppid() == self._driver and not self._is_signalled:
+            time.sleep(0.1)
+        self._end()
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if not (self._session and self._session.has_open_studies):
+            os._exit(0)
+        self._is_signalled = True
+
+    def _end(self) -> NoReturn:
+        if self._session and self._session.has_open_studies:
+            self._stop.set()
+            self._inbox.put(STOP)
+            time.sleep(SECONDS_TO_STOP)
+        os._exit(0)

@@ -1,0 +1,125 @@
+"""Carries out one tracker's messages, and tries again while the store is away."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+from valflow.errors import ValflowError
+from valflow.tracking.events import Message, Opening, StudyStart
+from valflow.tracking.failures import Stopped, explain, is_outage, reason_for
+from valflow.tracking.location import is_database
+from valflow.tracking.store import Store
+from valflow.tracking.writer import StudyWriter
+
+_LONGEST_PAUSE = 3.0
+_RACES = 3  # another study may create the same experiment, tag or model version at the same time
+
+
+class Session:
+    def __init__(self, opening: Opening, connection: Connection, stop: threading.Event) -> None:
+        self._opening, self._connection, self._stop = opening, connection, stop
+        self._studies: dict[int, StudyWriter] = {}
+        self._has_failed = False
+        self._store = Store(opening.uri)
+        self._closing = contextlib.ExitStack()
+        try:
+            os.chdir(opening.folder)
+            if is_database(opening.uri):
+                from valflow.tracking.schema import watch_engines
+
+                self._closing.callback(watch_engines())
+            self._store.prepare()
+        except Exception as error:
+            self._fail(error)
+
+    @property
+    def has_open_studies(self) -> bool:
+        return bool(self._studies)
+
+    @property
+    def has_backlog(self) -> bool:
+        return any(study.backlog for study in self._studies.values())
+
+    def handle(self, message: Message) -> None:
+        """A message is `[call] [study NUMBER] COMMAND ARGUMENTS`. Only a call is answered."""
+        is_call = message[0] == "call"
+        command, *arguments = message[is_call:]
+        if command == "release":
+            self._release()
+        elif not self._has_failed:
+            answer = self._persist(getattr(self, f"_{command}"), *arguments)
+            if is_call and not self._has_failed:
+                self._tell("answer", answer)
+
+    def write_backlog(self) -> None:
+        self._persist(next(each for each in self._studies.values() if each.backlog).write_folds)
+
+    def abandon(self, status: str, error: str | None = None) -> None:
+        """Tries once to close the open runs."""
+        self._stop.clear()
+        for study in self._studies.values():
+            with contextlib.suppress(Exception):
+                study.abandon(status, error)
+        self._studies.clear()
+
+    def _ping(self) -> None:
+        pass
+
+    def _start(self, number: int, start: StudyStart, time: int) -> None:
+        if number not in self._studies:
+            self._studies[number] = StudyWriter(self._store, self._opening, start, time, self._stop)
+        self._studies[number].begin()
+
+    def _study(self, number: int, command: str, *arguments: Any) -> Any:
+        answer = getattr(self._studies[number], command)(*arguments)
+        if command == "finish":
+            del self._studies[number]
+        return answer
+
+    def _close(self, error: str | None) -> None:
+        for study in self._studies.values():
+            while study.backlog:
+                study.write_folds()
+            study.abandon("FAILED", error)
+        self._studies.clear()
+
+    def _release(self) -> None:
+        """While idle, hold neither the database nor the folder."""
+        self._closing.close()
+        os.chdir(self._opening.folder.anchor)
+
+    def _persist(self, job: Callable[..., Any], *arguments: Any) -> Any:
+        """Every job can be run again from its start without writing anything twice."""
+        pause, races, is_away = 0.5, 0, False
+        while not self._stop.is_set():
+            try:
+                answer = job(*arguments)
+            except Stopped:
+                break
+            except Exception as error:
+                if is_outage(error):
+                    if not is_away:
+                        self._tell("outage", reason_for(error))
+                    is_away, pause = True, min(2 * pause, _LONGEST_PAUSE)
+                    self._stop.wait(pause)
+                elif isinstance(error, ValflowError) or (races := races + 1) > _RACES:
+                    self._fail(error)
+                    return None
+            else:
+                if is_away:
+                    self._tell("outage", None)
+                return answer
+        self._has_failed = True
+        return None
+
+    def _fail(self, error: Exception) -> None:
+        self._has_failed = True
+        self.abandon("FAILED")
+        self._tell("failure", explain(error))
+
+    def _tell(self, kind: str, content: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._connection.send((self._opening.number, kind, content))

@@ -1,0 +1,186 @@
+"""Logs studies to MLflow. The work is done in another process, so it overlaps the fitting."""
+
+from __future__ import annotations
+
+import heapq
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from valflow.secrets import redact
+from valflow.tracking.events import CandidateInfo, FoldEvent, FoldKind, Opening, StudyStart, now
+from valflow.tracking.hiding import Hider
+from valflow.tracking.keys import param_key
+from valflow.tracking.link import Link
+from valflow.tracking.location import resolve_uri, sqlite_file
+
+if TYPE_CHECKING:
+    from valflow.results.folds import Candidate, FoldResult, Learned, Split
+    from valflow.results.package import ModelPackage
+    from valflow.results.study import StudyResult
+
+__all__ = ["StudyLog", "StudyStart", "Tracker"]
+
+FEATURES_PER_FOLD = 100  # the largest coefficients or importances; result.json has the rest
+
+
+class Tracker:
+    """Construct it early: MLflow is imported and the store prepared while the caller goes on."""
+
+    def __init__(
+        self,
+        uri: str | None,
+        experiment: str,
+        *,
+        shown_uri: str | None = None,
+        fold_runs: bool = True,
+        resume: bool = False,
+        secrets: Mapping[str, str] | None = None,
+    ) -> None:
+        resolved = resolve_uri(uri)
+        self._hider = Hider(secrets or {})
+        self.uri = redact(resolved if shown_uri in (None, uri) else str(shown_uri))
+        self._is_local = sqlite_file(resolved) is not None
+        self._fold_runs = fold_runs
+        self._studies = 0
+        opening = Opening(
+            0, resolved, experiment, fold_runs, resume, Path.cwd(), dict(os.environ), os.getpid()
+        )
+        self._link = Link(opening, self.uri, self._hider.text)
+
+    def __enter__(self) -> Tracker:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            self._link.interrupt()
+        else:
+            self._link.close(self._hider.text(error) if error else None)
+
+    def ensure_reachable(self) -> None:
+        """Waits until a server or a database has answered. A local file is not waited for."""
+        if self._is_local:
+            self._link.check()
+        else:
+            self._link.call("ping")
+
+    def raise_if_failed(self) -> None:
+        self._link.check()
+
+    def start_study(self, start: StudyStart) -> StudyLog:
+        hide = self._hider.text
+        start = replace(
+            start,
+            dataset=hide(start.dataset),
+            source=hide(start.source),
+            protocol=hide(start.protocol),
+            config_yaml=redact(start.config_yaml),  # its ${NAME}s were never expanded
+            params={key: hide(value) for key, value in start.params.items() if value is not None},
+            folder=start.folder.resolve(),
+        )
+        self._studies += 1
+        self._link.start_sending()
+        self._link.post("start", self._studies, start, now())
+        return StudyLog(self._link, self._studies, self._hider, self._fold_runs)
+
+
+class StudyLog:
+    def __init__(self, link: Link, number: int, hider: Hider, fold_runs: bool) -> None:
+        self._link, self._hider, self._fold_runs = link, hider, fold_runs
+        self._study = ("study", number)
+        self._candidates: dict[tuple[str, str], CandidateInfo] = {}
+
+    def fold(
+        self,
+        candidate: Candidate,
+        index: int,
+        split: Split,
+        result: FoldResult,
+        kind: FoldKind = "fold",
+        test_split: int | None = None,
+    ) -> None:
+        if not self._fold_runs or candidate.key == "baseline":
+            return
+        metrics = {"train_rows": float(split.train_size), "seconds": float(result.seconds)}
+        scored = "test" if kind == "test_fold" else "val"
+        metrics[f"{scored}_rows"] = float(len(split.scored))
+        undefined = []
+        for side, scores in (("train", result.train), (scored, result.held_out)):
+            for name, score in scores.items():
+                if reason := getattr(score, "reason", None):
+                    undefined.append(f"{side}_{name}: {reason}")
+                else:
+                    metrics[f"{side}_{name}"] = float(score)  # type: ignore[arg-type]
+        end = now()
+        event = FoldEvent(
+            self._describe(candidate),
+            kind,
+            int(index),
+            test_split,
+            self._hider.text(split.name),
+            split.repeat,
+            metrics | _learned(result.learned),
+            self._hider.text("\n".join(undefined)) if undefined else "",
+            end if result.reused else end - int(result.seconds * 1000),
+            end,
+        )
+        self._link.add(*self._study, "fold", event)
+
+    def looks(self, data_key: str, test_rows_key: str, pipeline_keys: list[str]) -> int:
+        """Records these looks, then counts the distinct ones at these test rows in the store."""
+        return int(self._link.call(*self._study, "looks", data_key, test_rows_key, pipeline_keys))
+
+    def summarise(self, result: StudyResult, candidates: list[Candidate]) -> None:
+        """Fills in the run ids of `result`, and logs its candidates and figures."""
+        described = {each.name: self._describe(each) for each in candidates}
+        in_order = [described[each.name] for each in result.candidates]
+        result.run_id, result.baseline.run_id, run_ids = self._link.call(
+            *self._study, "run_ids", in_order
+        )
+        for candidate, run_id in zip(result.candidates, run_ids, strict=True):
+            candidate.run_id = run_id
+        self._link.post(*self._study, "summarise", self._hider.result(result))
+
+    def artifacts(self, files: Mapping[str, bytes]) -> None:
+        hidden = {name: self._hider.file(name, content) for name, content in files.items()}
+        self._link.post(*self._study, "artifacts", hidden)
+
+    def model(self, package: ModelPackage) -> str:
+        """The model's URI. Its files are stored by the time `register` or `finish` returns."""
+        model_uri = self._link.call(*self._study, "reserve_model")
+        self._link.post(*self._study, "store_model", package)
+        return str(model_uri)
+
+    def register(self, name: str, alias: str | None) -> str:
+        return str(self._link.call(*self._study, "register", name, alias))
+
+    def finish(self, result: StudyResult) -> None:
+        """Returns once everything is stored."""
+        hidden = self._hider.result(result)
+        self._link.call(*self._study, "finish", hidden, hidden.model_dump_json())
+        self._link.stop_sending()
+
+    def _describe(self, candidate: Candidate) -> CandidateInfo:
+        identity = candidate.name, candidate.key
+        if identity not in self._candidates:
+            settings = candidate.fixed | candidate.params
+            params = {param_key(name): value for name, value in settings.items()}
+            params |= {"candidate": candidate.name, "model": candidate.model}
+            params["estimator"] = candidate.estimator
+            hidden = {key: self._hider.text(value) for key, value in params.items()}
+            self._candidates[identity] = CandidateInfo(hidden["candidate"], hidden)
+        return self._candidates[identity]
+
+
+def _learned(learned: Learned) -> dict[str, float]:
+    features = list(learned.features.items())
+    if len(features) > FEATURES_PER_FOLD:
+        features = heapq.nlargest(FEATURES_PER_FOLD, features, lambda each: math.fabs(each[1]))
+    prefix = "coef" if learned.kind == "coefficients" else "importance"
+    others = {"intercept": learned.intercept, "threshold": learned.threshold}
+    others["rounds"] = learned.rounds
+    values = {f"{prefix}_{name}": value for name, value in features} | others
+    return {key: float(value) for key, value in values.items() if value is not None}

@@ -1,0 +1,216 @@
+"""Turns one study's events into runs. Any method can be run again after a failure."""
+
+import json
+import tempfile
+import threading
+import uuid
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel
+
+from valflow.results.package import ModelPackage
+from valflow.results.study import StudyResult
+from valflow.tracking import attempts, final_model, layout, ledger
+from valflow.tracking.descriptions import candidate_description, study_description
+from valflow.tracking.events import CandidateInfo, FoldEvent, Opening, StudyStart
+from valflow.tracking.keys import short_digest
+from valflow.tracking.records import RunRecord
+from valflow.tracking.runs import KEY_TAG, Runs
+from valflow.tracking.store import Store
+from valflow.tracking.views import saved_views
+
+STUDY, BASELINE = "study", "baseline"
+
+
+class StudyWriter:
+    def __init__(
+        self, store: Store, opening: Opening, start: StudyStart, time: int, stop: threading.Event
+    ) -> None:
+        self._store, self._opening, self._start, self._time = store, opening, start, time
+        self._client, self._stop = store.client, stop
+        self._main = store.experiment(opening.experiment)
+        self._folds = store.experiment(f"{opening.experiment}-folds") if opening.fold_runs else None
+        self._tags = {"valflow.dataset": start.dataset, **layout.user_tag()}
+        self._fold_keys: dict[str, dict[int, str]] = defaultdict(dict)
+        self._model: LoggedModel | None = None
+        self._opened: set[str] = set()
+        self.backlog: list[FoldEvent] = []
+        earlier = self._attempts(running=False) if opening.resume else []
+        self._runs = self._runs_of(earlier[0] if earlier else None)
+        if earlier:
+            self._runs.recall()
+
+    def begin(self) -> None:
+        start = self._start
+        tags = self._tags | layout.study_tags(start) | attempts.process_tag(self._opening.driver)
+        tags["valflow.kind"] = STUDY
+        params = layout.study_params(start)
+        self._add(
+            STUDY, name=start.dataset, status="RUNNING", params=params, tags=tags, start=self._time
+        )
+        self._run_id = self._tags["valflow.study"] = self._runs.ids[STUDY]
+        self._add(STUDY, tags=self._tags)
+        if layout.ERROR_TAG in self._runs.tags_of(STUDY):
+            self._client.delete_tag(self._run_id, layout.ERROR_TAG)
+            del self._runs.tags_of(STUDY)[layout.ERROR_TAG]
+        self._client.log_inputs(self._run_id, [_dataset_input(start)])
+        self.artifacts({"config.yaml": start.config_yaml.encode("utf-8")})
+        for attempt in self._attempts(running=True):
+            if attempt.info.run_id != self._run_id and attempts.is_dead(attempt):
+                self._runs_of(attempt).close_running("KILLED")
+
+    def fold(self, event: FoldEvent) -> None:
+        self.backlog.append(event)
+
+    def write_folds(self) -> None:
+        """Writes one batch from the backlog."""
+        events = self.backlog[: self._runs.batch_size]
+        self._open_candidates([each.candidate for each in events if each.kind == "fold"])
+        self._runs.write({each.key: each for each in map(self._fold_record, events)}.values())
+        del self.backlog[: len(events)]
+
+    def looks(self, data_key: str, test_rows_key: str, pipeline_keys: list[str]) -> int:
+        key = ledger.ledger_key(data_key, test_rows_key)
+        self._add(STUDY, tags=ledger.with_looks(self._runs.tags_of(STUDY), key, pipeline_keys))
+        return ledger.count_looks(self._client, key)
+
+    def run_ids(self, candidates: list[CandidateInfo]) -> tuple[str, str, list[str]]:
+        self._open_candidates(candidates)
+        self._runs.write([self._child(BASELINE, BASELINE, BASELINE, {"model": BASELINE})])
+        ids = self._runs.ids
+        return self._run_id, ids[BASELINE], [ids[_key_of(each.name)] for each in candidates]
+
+    def summarise(self, result: StudyResult) -> None:
+        records = [self._record(STUDY, metrics=layout.study_metrics(result))]
+        scored: list[tuple[str, Any, str, dict[str, str]]] = [(BASELINE, result.baseline, "ok", {})]
+        for each in result.candidates:
+            scored.append(
+                (_key_of(each.name), each, each.status, layout.candidate_tags(result, each))
+            )
+        for key, each, status, tags in scored:
+            metrics, series = layout.summary_metrics(result, each), layout.summary_series(each)
+            status = layout.RUN_STATUS[status]
+            records.append(
+                self._record(key, status=status, tags=tags, metrics=metrics, series=series)
+            )
+        self._runs.write(records)
+
+    def artifacts(self, files: dict[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            self._client.log_artifacts(self._run_id, folder)
+
+    def reserve_model(self) -> str:
+        experiment_id = self._main.experiment_id
+        self._model = final_model.find_model(
+            self._client, experiment_id, self._run_id
+        ) or self._client.create_logged_model(
+            experiment_id, final_model.MODEL_NAME, self._run_id, tags=self._tags
+        )
+        return f"models:/{self._model.model_id}"
+
+    def store_model(self, package: ModelPackage) -> None:
+        final_model.store_model(self._client, self._model, package)
+
+    def register(self, name: str, alias: str | None) -> str:
+        return final_model.register_model(self._client, self._model, name, alias)
+
+    def finish(self, result: StudyResult, result_json: str) -> None:
+        while self.backlog:
+            self.write_folds()
+        self.artifacts({"result.json": result_json.encode("utf-8")})
+        self._store.set_tags(self._main, saved_views(result, folds_experiment=False))
+        if self._folds:
+            self._store.set_tags(self._folds, saved_views(result, folds_experiment=True))
+        experiment_ids = self._main.experiment_id, self._folds and self._folds.experiment_id
+        fold_ids = {each.name: self._fold_ids(each.name) for each in result.candidates}
+        notes = {
+            _key_of(name): candidate_description(result, name, *experiment_ids, ids)
+            for name, ids in fold_ids.items()
+        }
+        self._runs.write(
+            self._record(key, tags={layout.DESCRIPTION_TAG: note}) for key, note in notes.items()
+        )
+        tags = layout.conclusion_tags(result)
+        tags[layout.DESCRIPTION_TAG] = study_description(result, *experiment_ids, fold_ids)
+        self._add(STUDY, status="FINISHED", tags=tags, metrics=layout.study_metrics(result))
+        if self._runs.was_disturbed or self._runs.has_running:
+            self._runs.close_running("KILLED")
+
+    def abandon(self, status: str, error: str | None) -> None:
+        """The study goes first: time may run out before its candidates are closed."""
+        if STUDY in self._runs.ids:
+            self._add(STUDY, status=status, tags={layout.ERROR_TAG: error} if error else {})
+        self._runs.close_running(status)
+
+    def _attempts(self, running: bool) -> list[Any]:
+        main = self._main.experiment_id
+        return attempts.attempts(self._client, main, self._start.fingerprint, running)
+
+    def _runs_of(self, attempt: Any) -> Runs:
+        token = attempt.data.tags[KEY_TAG].partition("/")[0] if attempt else uuid.uuid4().hex[:16]
+        experiment_ids = [each.experiment_id for each in (self._main, self._folds) if each]
+        return Runs(self._store, token, experiment_ids, self._stop)
+
+    def _record(self, key: str, **fields: Any) -> RunRecord:
+        return RunRecord(key, self._main.experiment_id, **fields)
+
+    def _add(self, key: str, **fields: Any) -> None:
+        self._runs.write([self._record(key, **fields)])
+
+    def _child(self, key: str, kind: str, name: str, params: dict[str, str]) -> RunRecord:
+        tags = self._tags | {"valflow.kind": kind, "mlflow.parentRunId": self._run_id}
+        return self._record(key, name=name, status="RUNNING", params=params, tags=tags)
+
+    def _open_candidates(self, candidates: list[CandidateInfo]) -> None:
+        by_key = {_key_of(name): each for name, each in {c.name: c for c in candidates}.items()}
+        self._runs.write(
+            self._child(key, "candidate", each.name, each.params)
+            for key, each in by_key.items()
+            if key not in self._opened
+        )
+        self._opened.update(by_key)
+
+    def _fold_record(self, fold: FoldEvent) -> RunRecord:
+        candidate = _key_of(fold.candidate.name)
+        key = f"{candidate}/{fold.kind}/{fold.test_split}/{fold.fold}"
+        # Inside a test split a search may try candidates that the study itself never has.
+        parent = self._run_id
+        if fold.kind == "fold":
+            parent = self._runs.ids[candidate]
+            self._fold_keys[fold.candidate.name][fold.fold] = key
+        tags = {"valflow.kind": fold.kind, "mlflow.parentRunId": parent, **layout.fold_tags(fold)}
+        assert self._folds
+        return RunRecord(
+            key,
+            self._folds.experiment_id,
+            layout.fold_name(fold),
+            "FINISHED",
+            layout.fold_params(fold),
+            self._tags | tags,
+            fold.metrics,
+            start=fold.start,
+            time=fold.end,
+        )
+
+    def _fold_ids(self, name: str) -> list[str]:
+        return [self._runs.ids[key] for _, key in sorted(self._fold_keys[name].items())]
+
+
+def _key_of(candidate_name: str) -> str:
+    return short_digest(candidate_name)[:12]
+
+
+def _dataset_input(start: StudyStart) -> DatasetInput:
+    dataset = Dataset(
+        name=start.dataset[:500],
+        digest=start.digest[:32],
+        source_type="http" if start.source.startswith(("http://", "https://")) else "local",
+        source=json.dumps({"url" if "://" in start.source else "uri": start.source}),
+        profile=json.dumps({"num_rows": start.rows}),
+    )
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", "study")])
