@@ -7,6 +7,7 @@ import pandas as pd
 
 from valflow.config.datasets import ColumnType, Task
 from valflow.results.study import Finding
+from valflow.runtime.cells import matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +42,7 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def column_named(self, written: str) -> str:
+        """The column of `frame` that a config names, perhaps in another letter case."""
+        return written if written in self.types else matches(written, self.types)[0]

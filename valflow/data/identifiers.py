@@ -1,0 +1,60 @@
+"""Recognises the columns that only name or count the rows. The target is never consulted."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from valflow.data.columns import Column
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
+_THINGS = (
+    "row|record|serial|case|sample|obs|customer|client|account|order|invoice|patient|subject|"
+    "employee|user|item|product|ticket|transaction|policy|member|student|passenger|loan|s|sl|sr"
+)
+_IDENTIFIER = re.compile(
+    rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THINGS}) ?(id|no|nr|num|number|key|code|#)"
+)
+_COUNTER = re.compile(
+    r"unnamed \d+|index( level \d+)?|level 0|idx|row( ?names?| index)?|obs|no|nr|#|instant"
+)
+# A column may count 1, 2, 3 because that is what was measured, or set in an experiment.
+_MEASURE = re.compile(
+    r"[txyz]( ?\d+)?|(.* )?(time|year|quarter|month|week|day|hour|minute|second|period|step|"
+    r"trend|age|dose|size|level|rank|degree|epoch|count|feature|value)s?( .*)?"
+)
+
+
+def is_named_identifier(name: str, values: pd.Series) -> bool:
+    """By its name, and a different value in nearly every row. Works on untyped values."""
+    words = _words(name)
+    if not (_IDENTIFIER.fullmatch(words) or _COUNTER.fullmatch(words)):
+        return False
+    sample = pd.to_numeric(values[:100].astype("str"), errors="coerce").dropna()
+    fractions = bool((sample % 1 != 0).any())
+    return not fractions and values.astype("str").nunique() >= 0.9 * len(values)
+
+
+def why_no_feature(name: str, column: Column, places: np.ndarray) -> str | None:
+    """`places` count the rows of the main file, which come first; some may have been dropped."""
+    if column.rule.type == "numeric":
+        if np.isnan(column.values[0]) and np.isnan(column.values).all():
+            return "empty"
+        return "row number" if _counts_rows(name, column.values[: len(places)], places) else None
+    if column.rule.type == "categorical":
+        filled = np.count_nonzero(column.values.codes >= 0)
+        different = len(column.rule.levels)
+        if different >= max(20, 0.95 * filled, 0.5 * len(column.values)):
+            return "identifier"
+    return None
+
+
+def _counts_rows(name: str, numbers: np.ndarray, places: np.ndarray) -> bool:
+    if len(numbers) < 10 or numbers[0] - places[0] not in (0, 1):
+        return False
+    counts = np.array_equal(numbers - numbers[0], places - places[0])
+    return counts and not _MEASURE.fullmatch(_words(name))
+
+
+def _words(name: str) -> str:
+    return " ".join(_WORDS.findall(name)).lower()

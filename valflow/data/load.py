@@ -1,0 +1,196 @@
+"""From a dataset's settings to its typed rows and roles."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from valflow.config.datasets import ColumnType, DatasetSettings, Task
+from valflow.config.splits import SplitterSettings
+from valflow.data import notes
+from valflow.data.dataset import Dataset
+from valflow.data.digest import digest_of
+from valflow.data.frames import table_of_frame
+from valflow.data.held_out import with_held_out_files
+from valflow.data.layout import Expected
+from valflow.data.roles import choose_features, feature_named, groups_of, times_of, weights_of
+from valflow.data.sheet import Sheet
+from valflow.data.table import Table
+from valflow.data.tables import read_table
+from valflow.data.target import has_target, read_target
+from valflow.data.totals import refuse_totals
+from valflow.errors import InputError, Key
+from valflow.results.study import Finding
+from valflow.runtime.inputs import Inputs
+
+
+def load_dataset(
+    name: str,
+    settings: DatasetSettings,
+    *,
+    task: Task | None,
+    base: Path,
+    frame: pd.DataFrame | None = None,
+    splitters: Mapping[str, SplitterSettings] = {},
+    also: Mapping[str, Key] = {},
+) -> tuple[Dataset, Inputs]:
+    """Without `task`, it follows from the target. `also` are the columns that models name.
+
+    Columns keep the header's spelling. `Dataset.column_named` finds one by the config's.
+    """
+    split_columns: dict[str, Key] = {
+        splitter.column: ("split", level, "column")
+        for level, splitter in splitters.items()
+        if splitter.column is not None
+    }
+    written = {"group": settings.group, "time": settings.time, "weight": settings.weight}
+    mentioned = [*filter(None, written.values()), *split_columns, *also, *settings.segments]
+    table, spans = _read(name, settings, base, frame, splitters, mentioned)
+    keys = [*filter(None, [settings.group]), *split_columns, *settings.segments]
+    sheet = Sheet(table, settings, keys)
+    filled = sheet.rows
+    target = _target_names(sheet, settings)
+    findings = [*table.findings, *_settle_rows(sheet, settings, target, spans)]
+    for column in settings.types:
+        sheet.named(column, "types", column)
+    raw_target = [sheet.raw(column) for column in target]
+    labels = read_target(table, raw_target, settings, task or settings.task, sheet.types)
+
+    roles = {
+        role: sheet.named(column, role)
+        if role == "weight"
+        else feature_named(sheet, column, target, role)
+        for role, column in written.items()
+        if column is not None
+    }
+    for_splits = [
+        feature_named(sheet, column, target, *key) for column, key in split_columns.items()
+    ]
+    for_models = [feature_named(sheet, column, target, *key) for column, key in also.items()]
+    segments = [sheet.named(each, "segments", i) for i, each in enumerate(settings.segments)]
+    main_rows = min((span.start for span in spans.values()), default=len(table.frame))
+    places = np.searchsorted(filled, sheet.rows[sheet.rows < main_rows])
+    with_role = [*roles.values(), *for_splits]
+    features, left_out = choose_features(sheet, settings, target, with_role, places)
+    in_use = {*features, *with_role, *for_models, *segments}
+    used = {column: sheet.column(column) for column in sheet.names if column in in_use}
+    left_out = {column: why for column, why in left_out.items() if column not in for_models}
+
+    dataset = Dataset(
+        name=name,
+        task=labels.task,
+        frame=pd.DataFrame({column: each.values for column, each in used.items()}, copy=False),
+        types={column: cast(ColumnType, each.rule.type) for column, each in used.items()},
+        features=features,
+        target=target,
+        y=labels.y,
+        classes=labels.classes,
+        positive=labels.positive,
+        groups=groups_of(sheet, roles["group"]) if "group" in roles else None,
+        times=times_of(sheet, roles["time"]) if "time" in roles else None,
+        weights=weights_of(sheet, roles["weight"]) if "weight" in roles else None,
+        trainable=_trainable(sheet, settings),
+        roles=roles,
+        segments=list(dict.fromkeys(segments)),
+        held_out_files={
+            path: np.flatnonzero((sheet.rows >= span.start) & (sheet.rows < span.stop))
+            for path, span in spans.items()
+        },
+        row_labels=_row_labels(frame, main_rows, spans)[sheet.rows],
+        left_out=left_out,
+        source_dtypes={} if frame is None else _source_dtypes(frame),
+        findings=findings + notes.about_left_out(left_out) + notes.about_columns(used),
+    )
+    inputs = sheet.inputs({each: used[each] for each in (*features, *for_models)}, target)
+    return replace(dataset, digest=digest_of(dataset)), inputs
+
+
+def _read(
+    name: str,
+    settings: DatasetSettings,
+    base: Path,
+    frame: pd.DataFrame | None,
+    splitters: Mapping[str, SplitterSettings],
+    mentioned: list[str],
+) -> tuple[Table, dict[str, range]]:
+    read = settings.read
+    expected = Expected(
+        settings.target,
+        as_written=not {"categorical", "text"}.isdisjoint(settings.types.values()),
+        headers=[read.columns] if read.columns else [],
+    )
+    if frame is not None:
+        table = table_of_frame(frame, [*mentioned, *settings.target, *(settings.features or [])])
+    elif settings.path is not None:
+        table = read_table(settings.path, read, base, expected)
+    else:
+        raise InputError(
+            f"The dataset {name!r} needs a `path`; or, from Python, a DataFrame in "
+            f"`data={{{name!r}: frame}}`.",
+            "path",
+        )
+    return with_held_out_files(table, splitters, read, base, expected)
+
+
+def _target_names(sheet: Sheet, settings: DatasetSettings) -> list[str]:
+    target = [sheet.named(name, "target") for name in settings.target]
+    if len(set(target)) < len(target):
+        raise InputError(f"`target` lists a column twice: {notes.listed(target)}.", "target")
+    return target
+
+
+def _settle_rows(
+    sheet: Sheet, settings: DatasetSettings, target: list[str], spans: Mapping[str, range]
+) -> list[Finding]:
+    """Applies `where`, drops the rows with no target, and runs `derive`."""
+    total = len(sheet.rows)
+    if not total:
+        raise InputError(f"{sheet.table.source} has no rows of data.", "path")
+
+    def keep(mask: np.ndarray, problem: str, key: str) -> int:
+        if not mask.any():
+            raise InputError(f"No row is left: {problem}.", key)
+        sheet.keep(mask)
+        return len(mask) - len(sheet.rows)
+
+    # What can be filtered first is, so that nothing in those rows has to be readable.
+    early = {name: each for name, each in settings.where.items() if sheet.find(name)}
+    late = {name: each for name, each in settings.where.items() if name not in early}
+    unwanted = f"none of the {total:,} meets `where`"
+    filtered = keep(sheet.matching(early, "where"), unwanted, "where")
+    known = [has_target(sheet.table, sheet.raw(name), settings.read) for name in target]
+    shown = notes.listed(target)
+    unlabelled = keep(np.all(known, axis=0), f"the target {shown} is missing in all", "target")
+    for end in [*(span.start for span in spans.values()), len(sheet.table.frame)]:
+        start = max([0, *(span.start for span in spans.values() if span.start < end)])
+        rows = sheet.rows[(sheet.rows >= start) & (sheet.rows < end)]
+        refuse_totals(sheet.table, rows, settings.read, sheet.types)
+    if settings.derive:
+        sheet.derive(settings.derive.function, target)
+    filtered += keep(sheet.matching(late, "where"), unwanted, "where")
+    return [
+        *notes.about_rows(filtered, total, "that do not meet `where`", asked_for=True),
+        *notes.about_rows(unlabelled, total, f"with no value of {shown}", asked_for=False),
+    ]
+
+
+def _trainable(sheet: Sheet, settings: DatasetSettings) -> np.ndarray | None:
+    if not settings.train_where:
+        return None
+    mask = sheet.matching(settings.train_where, "train_where")
+    if not mask.any():
+        raise InputError("No row is left to train on: none meets `train_where`.", "train_where")
+    return mask
+
+
+def _row_labels(frame: pd.DataFrame | None, main_rows: int, spans: Mapping[str, range]) -> pd.Index:
+    labels = pd.RangeIndex(main_rows) if frame is None else frame.index
+    appended = [pd.RangeIndex(len(span)) for span in spans.values()]
+    return labels.to_flat_index().append(appended) if appended else labels
+
+
+def _source_dtypes(frame: pd.DataFrame) -> dict[str, str]:
+    return {str(name).strip(): str(dtype) for name, dtype in frame.dtypes.items()}

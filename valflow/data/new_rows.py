@@ -1,0 +1,100 @@
+"""Reads the rows to predict, by the rules and types of training."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from valflow.config.datasets import ReadSettings
+from valflow.data.columns import decimal_of, refusal
+from valflow.data.layout import Expected
+from valflow.data.plain_numbers import plain_numbers
+from valflow.data.table import Table
+from valflow.data.tables import read_table
+from valflow.errors import InputError, nearest
+from valflow.runtime.casting import Rule
+from valflow.runtime.cells import BadValueError, as_text, folded, matches
+from valflow.runtime.inputs import Inputs
+
+
+def read_new_rows(
+    source: str, inputs: Inputs, keep: list[str], overrides: ReadSettings | None
+) -> pd.DataFrame:
+    """One row for each row of `source`, ready for `Inputs.prepare`. `keep` stay as written."""
+    given = overrides or ReadSettings()
+    table = _read(source, inputs, keep, given)
+    try:
+        labels = inputs.labels_in(list(table.frame))
+    except ValueError as error:
+        raise InputError(f"{table.source}: {error}") from None
+    kept = {name: _kept_label(table, name) for name in keep}
+    for label in table.unusable.keys() & {*labels.values(), *kept.values()}:
+        raise InputError(f"{table.source} has more than one column named {label!r}. Keep one.")
+    columns = {
+        name: _cast(table, table.frame[labels[name]], rule, given)
+        for name, rule in inputs.rules.items()
+    }
+    columns |= {name: table.frame[label] for name, label in kept.items()}
+    return pd.DataFrame(columns, index=table.frame.index, copy=False)
+
+
+def _read(source: str, inputs: Inputs, keep: list[str], given: ReadSettings) -> Table:
+    """The file may be laid out like the training file, or be any file that needs no settings."""
+    trained = ReadSettings(**inputs.read)
+    headers = [given.columns] if given.columns else []
+    if trained.columns and not headers:
+        target = {folded(name) for name in inputs.target}
+        unlabelled = [name for name in trained.columns if folded(name) not in target]
+        headers = [trained.columns, unlabelled]
+    expected = Expected(
+        list(inputs.rules),
+        as_written=bool(keep) or not {"categorical", "text"}.isdisjoint(inputs.columns.values()),
+        headers=headers,
+        header_optional=not given.columns,
+    )
+    like_training = trained.model_copy(update=given.model_dump(exclude_defaults=True))
+    # Any bytes are valid cp1252, and a skipped line may be a row, so the order matters.
+    attempts = [given, like_training.model_copy(update={"encoding": given.encoding}), like_training]
+    if trained.skip and trained.columns:
+        attempts.append(attempts.pop(0))
+    outcomes: list[Table | InputError] = []
+    for position, read in enumerate(attempts):
+        if read in attempts[:position]:
+            continue
+        try:
+            table = read_table(source, read, Path(), expected)
+        except InputError as error:
+            outcomes.append(error)
+            continue
+        if all(name in table.frame or matches(name, table.frame) for name in inputs.rules):
+            return table
+        outcomes.append(table)
+    tables = [outcome for outcome in outcomes if isinstance(outcome, Table)]
+    if tables:
+        return tables[0]
+    errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+    raise min(errors, key=lambda error: error.key == ("read", "encoding"))
+
+
+def _kept_label(table: Table, name: str) -> str:
+    if found := matches(name, table.frame):
+        return found[0]
+    raise InputError(f"{table.source} has no column {name!r} to keep. {nearest(name, table.frame)}")
+
+
+def _cast(table: Table, values: pd.Series, rule: Rule, given: ReadSettings) -> Any:
+    rule = replace(rule, missing=(*rule.missing, *map(as_text, given.missing)))
+    if given.date_format:
+        rule = replace(rule, date_format=given.date_format, day_first=None)
+    if rule.type == "numeric":
+        if plain := plain_numbers(values, given.decimal):
+            return rule.finite(plain[0])
+        # A file with commas between its fields has points in its numbers.
+        assumed = "." if table.separator == "," and rule.decimal == "," else rule.decimal
+        rule = replace(rule, decimal=decimal_of(table, given) or assumed)
+    try:
+        return rule.cast(values)
+    except BadValueError as error:
+        remedy = f"Set `read.{error.setting}`." if error.setting else "Mend it, or leave it empty."
+        raise refusal(table, values, error, remedy) from None

@@ -1,0 +1,101 @@
+"""Which columns are features, and the values of group, time and weight."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from valflow.config.datasets import DatasetSettings
+from valflow.data.identifiers import is_named_identifier, why_no_feature
+from valflow.data.notes import listed
+from valflow.data.sheet import Sheet
+from valflow.errors import InputError
+from valflow.runtime.cells import as_text
+
+
+def feature_named(sheet: Sheet, written: str, target: list[str], *key: str | int) -> str:
+    if (name := sheet.named(written, *key)) in target:
+        raise InputError(f"{name!r} is the target, so it cannot be used here as well.", *key)
+    return name
+
+
+def choose_features(
+    sheet: Sheet,
+    settings: DatasetSettings,
+    target: list[str],
+    with_role: Collection[str],
+    places: np.ndarray,
+) -> tuple[list[str], dict[str, str]]:
+    """The features, and the reason for each column that is left out unasked."""
+    excluded = {sheet.named(name, "exclude", i) for i, name in enumerate(settings.exclude)}
+    left_out: dict[str, str] = {}
+    if settings.features is not None:
+        numbered = enumerate(settings.features)
+        names = [feature_named(sheet, name, target, "features", i) for i, name in numbered]
+        features = [name for name in dict.fromkeys(names) if name not in excluded]
+    else:
+        taken = {*excluded, *target, *with_role, *sheet.dropped_by_derive}
+        free = [name for name in sheet.names if name not in taken]
+        left_out = {name: why for name in free if (why := _why_left_out(sheet, name, places))}
+        if len(left_out) == len(free):  # a lone column of 1, 2, 3 is what there is to learn from
+            left_out = {name: why for name, why in left_out.items() if why == "empty"}
+        features = [name for name in free if name not in left_out]
+    if not features:
+        raise InputError(
+            f"No column is left as a feature. The columns are {listed(list(sheet.names))}; each is "
+            "the target, has another role, is excluded or is empty.",
+            "features",
+        )
+    return features, left_out
+
+
+def _why_left_out(sheet: Sheet, name: str, places: np.ndarray) -> str | None:
+    if name in sheet.types:
+        return None
+    if is_named_identifier(name, sheet.raw(name).iloc[: len(places)]):
+        return "identifier"
+    return why_no_feature(name, sheet.column(name), places)
+
+
+def groups_of(sheet: Sheet, name: str) -> np.ndarray:
+    return pd.factorize(_complete(sheet, name, "group"), sort=True)[0]
+
+
+def times_of(sheet: Sheet, name: str) -> np.ndarray:
+    values = _complete(sheet, name, "time")
+    if values.dtype.kind not in "fM":
+        raise InputError(
+            f"`time` needs dates or numbers, but {name!r} holds {as_text(values.iloc[0])!r}. Give "
+            f"its format in `read.date_format`, or its type in `types`.",
+            "time",
+        )
+    return values.to_numpy()
+
+
+def weights_of(sheet: Sheet, name: str) -> np.ndarray:
+    values = _complete(sheet, name, "weight")
+    if values.dtype.kind != "f":
+        message = f"`weight` needs numbers, but {name!r} holds {as_text(values.iloc[0])!r}."
+        raise InputError(message, "weight")
+    weights = values.to_numpy()
+    for row in np.flatnonzero(weights < 0)[:1]:
+        raise InputError(
+            f"{sheet.table.place(sheet.rows[row])}: the weight {name!r} is {weights[row]:g}. Mend "
+            f"it, or leave out negative weights with `where: {{{name}: {{min: 0}}}}`.",
+            "weight",
+        )
+    if not weights.any():
+        raise InputError(f"The weight {name!r} is 0 in every row.", "weight")
+    return weights
+
+
+def _complete(sheet: Sheet, name: str, role: str) -> pd.Series:
+    values = sheet.series(name)
+    if len(gaps := np.flatnonzero(values.isna())):
+        others = f", nor in {len(gaps) - 1:,} more rows" if len(gaps) > 1 else ""
+        raise InputError(
+            f"{sheet.table.place(sheet.rows[gaps[0]])}: the {role} {name!r} has no value{others}. "
+            f"Every row needs its {role}. Fill it in, or leave such rows out with `where`.",
+            role,
+        )
+    return values

@@ -1,0 +1,137 @@
+"""The rows of a table that are still kept, and its columns, typed when first asked for."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from valflow.config.datasets import ColumnType, DatasetSettings, Interval, RowFilter
+from valflow.data.columns import Column, type_column
+from valflow.data.derive import run_derive
+from valflow.data.select import rows_equal_to, rows_with, rows_within
+from valflow.data.table import Table
+from valflow.errors import InputError, nearest
+from valflow.runtime.casting import Rule
+from valflow.runtime.cells import matches
+from valflow.runtime.inputs import Derivation, Inputs, plain_frame
+
+LARGEST_EXACT_INTEGER = 2**53
+
+
+class Sheet:
+    """A column that nothing asks for is never typed, so it cannot cause an error."""
+
+    def __init__(self, table: Table, settings: DatasetSettings, keys: Iterable[str]) -> None:
+        """`keys` are the columns whose values only tell rows apart, such as the group."""
+        self.table = table
+        self.rows = table.filled_rows()
+        self.names: dict[str, None] = dict.fromkeys(table.frame)
+        self.dropped_by_derive: list[str] = []
+        self._settings = settings
+        self._keys = list(keys)
+        self._typed: dict[str, Column] = {}
+        self._made = pd.DataFrame()
+        self._function: Any = None
+        self._read_by_derive: dict[str, Rule] = {}
+        self._resolve_settings()
+
+    def find(self, name: str) -> str | None:
+        """The column that a name in the config stands for."""
+        found = [name] if name in self.names else matches(name, self.names)
+        return found[0] if len(found) == 1 else None
+
+    def named(self, name: str, *key: str | int) -> str:
+        if (found := self.find(name)) is None:
+            source = self.table.source
+            raise InputError(f"{source} has no column {name!r}. {nearest(name, self.names)}", *key)
+        return found
+
+    def raw(self, name: str) -> pd.Series:
+        values = self._made[name] if name in self._made else self.table.frame[name]
+        return values if len(values) == len(self.rows) else values.loc[self.rows]
+
+    def column(self, name: str) -> Column:
+        if name not in self._typed:
+            self._typed[name] = self._type(name)
+        return self._typed[name]
+
+    def series(self, name: str) -> pd.Series:
+        return pd.Series(self.column(name).values, name=name, copy=False)
+
+    def keep(self, mask: np.ndarray) -> None:
+        if not mask.all():
+            self.rows = self.rows[mask]
+            self._typed.clear()  # types and levels follow from the rows that are kept
+
+    def matching(self, conditions: RowFilter, key: str) -> np.ndarray:
+        mask = np.ones(len(self.rows), dtype=bool)
+        for written, wanted in conditions.items():
+            column = self.series(self.named(written, key, written))
+            if isinstance(wanted, Interval):
+                mask &= rows_within(column, wanted, key, written)
+            elif column.dtype.kind in "fM":
+                found = [rows_equal_to(column, value, key, written) for value in wanted]
+                mask &= np.any(found, axis=0)
+            else:
+                mask &= rows_with(column, wanted, key, written)  # a level may be misspelt
+        return mask
+
+    def derive(self, path: Any, target: list[str]) -> None:
+        given = {
+            name: self._as_it_comes(name)
+            for name in self.names
+            if name not in target and name not in self.table.unusable
+        }
+        frame = plain_frame({name: each.values for name, each in given.items()}, len(self.rows))
+        derived = run_derive(path, frame, target)
+        self._function = derived.function
+        self._read_by_derive = {name: given[name].rule for name in derived.needs}
+        self._made = derived.made.set_axis(self.rows).infer_objects()
+        self.dropped_by_derive = derived.dropped
+        for name in self._made:
+            self.names[name] = None
+            self._typed.pop(name, None)
+        self._resolve_settings()
+
+    def inputs(self, used: Mapping[str, Column], target: list[str]) -> Inputs:
+        made = {name: column.rule for name, column in used.items() if name in self._made}
+        rules = {name: column.rule for name, column in used.items() if name not in made}
+        derivation = None
+        if made:
+            rules = self._read_by_derive | rules
+            derivation = Derivation(self._function, list(self._read_by_derive), made)
+        in_order = {name: rules[name] for name in self.names if name in rules}
+        return Inputs(in_order, derivation, self._settings.read.model_dump(), target)
+
+    def _resolve_settings(self) -> None:
+        declared = ((self.find(name), kind) for name, kind in self._settings.types.items())
+        self.types: dict[str, ColumnType] = {name: kind for name, kind in declared if name}
+        self._key_columns: Collection[str | None] = {self.find(name) for name in self._keys}
+
+    def _type(self, name: str) -> Column:
+        table, read, declared = self.table, self._settings.read, self.types.get(name)
+        if name in self._made:
+            table, read = replace(table, typed=True, separator=None), type(read)()
+        values = self.raw(name)
+        if declared or name not in self._key_columns:
+            return type_column(table, values, read, declared)
+        try:
+            column = type_column(table, values, read)
+        except InputError as error:
+            if error.key[0] != "types":
+                raise
+        else:
+            numeric = column.rule.type == "numeric"
+            rounded = numeric and (np.abs(column.values) >= LARGEST_EXACT_INTEGER).any()
+            if not rounded and column.rule.type != "text":
+                return column
+        return type_column(table, values, read, "categorical")
+
+    def _as_it_comes(self, name: str) -> Column:
+        """A column with no clear type reaches `derive` as text, for it to clean."""
+        try:
+            return self.column(name)
+        except InputError:
+            return type_column(self.table, self.raw(name), self._settings.read, "text")

@@ -1,0 +1,169 @@
+"""The target: which rows have one, and what its numbers or classes are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from valflow import limits
+from valflow.config.datasets import ColumnType, DatasetSettings, ReadSettings, Task
+from valflow.data.columns import Column, refusal, type_column
+from valflow.data.notes import listed
+from valflow.data.select import same_labels
+from valflow.data.table import Table
+from valflow.errors import InputError, nearest
+from valflow.runtime.cells import MISSING_MARKERS, BadValueError, as_text, distinct
+from valflow.runtime.numerals import BOOLEANS, is_number
+
+MOST_INFERRED_CLASSES = 20
+_NO_AND_YES = [{"false", "true"}, {"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"f", "t"}]
+_YES = {"true", "1", "yes", "y", "t"}
+_ALSO_CLASSES = {"none", "-", "--"}  # as in None, Mild and Severe, or + and -
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    y: np.ndarray
+    classes: np.ndarray | None = None
+    positive: int | None = None
+
+
+def has_target(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarray:
+    own = {as_text(marker) for marker in read.missing}
+    if values.dtype.kind in "biuf" or any(map(is_number, own)):
+        try:
+            column = type_column(table, values, read, "numeric")
+        except InputError:
+            pass  # they are labels; or a stray word, which is named once the rows are settled
+        else:
+            if "infinite" not in column.remarks:
+                return ~np.isnan(column.values)
+    codes, texts = distinct(values)
+    labels = {text.lower() for text in texts} - MISSING_MARKERS
+    worded = not all(map(is_number, list(labels)[:1000])) and labels not in _NO_AND_YES
+    markers = MISSING_MARKERS - _ALSO_CLASSES if worded else MISSING_MARKERS
+    return np.array([text not in own and text.lower() not in markers for text in texts])[codes]
+
+
+def read_target(
+    table: Table,
+    columns: list[pd.Series],
+    settings: DatasetSettings,
+    task: Task | None,
+    types: dict[str, ColumnType],
+) -> Target:
+    if len(columns) > 1 and task == "classification":
+        message = "A list of targets needs regressors. To classify, give each a dataset of its own."
+        raise InputError(message, "target")
+    first, declared = columns[0], types.get(str(columns[0].name))
+    if len(columns) == 1 and task != "regression":
+        column = type_column(table, first, settings.read, _label_type(first, declared))
+        if task or _holds_classes(first, column):
+            return _classes(first, column, settings.positive, vouched=declared == "categorical")
+    if settings.positive is not None:
+        raise InputError("`positive` names a class, but this is a regression.", "positive")
+    numbers = [_numbers(table, values, settings.read) for values in columns]
+    return Target("regression", numbers[0] if len(numbers) == 1 else np.column_stack(numbers))
+
+
+def _label_type(values: pd.Series, declared: ColumnType | None) -> ColumnType | None:
+    if declared == "numeric":
+        return declared
+    sample = distinct(values.iloc[:: max(1, len(values) // 1000)])[1]
+    return None if declared is None and any(map(is_number, sample)) else "categorical"
+
+
+def _holds_classes(values: pd.Series, column: Column) -> bool:
+    if column.rule.type != "numeric":
+        return True
+    different = pd.unique(column.values)
+    few = len(different) <= min(MOST_INFERRED_CLASSES, max(2, len(values) // 3))
+    return few and bool((different % 1 == 0).all())
+
+
+def _numbers(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarray:
+    sample = distinct(values[:200])[1]
+    if not any(is_number(text) or text.lower() in BOOLEANS for text in sample):
+        raise InputError(
+            f"A regressor needs numbers, but the target {values.name!r} holds {listed(sample, 3)}. "
+            "Use classifiers, or another target.",
+            "target",
+        )
+    column = type_column(table, values, read, "numeric")
+    for position in np.flatnonzero(np.isnan(column.values))[:1]:
+        error = BadValueError(as_text(values.iloc[position]), "is not a finite number")
+        raise refusal(table, values, error, "Mend it, or drop such rows with `read.missing`.")
+    return column.values
+
+
+def _classes(values: pd.Series, column: Column, positive: Any, vouched: bool) -> Target:
+    name = values.name
+    classes, y = _labels(values, column)
+    shown = classes.tolist()
+    continuous = classes.dtype.kind == "f" or len(classes) > max(50, len(y) / 2)
+    if len(classes) > limits.CLASSES or (continuous and not vouched):
+        remedy = "Use regressors" if classes.dtype.kind in "if" else "Choose another target"
+        if len(classes) <= limits.CLASSES:
+            remedy += f"; or, if they are classes, set `types: {{{name}: categorical}}`"
+        raise InputError(
+            f"A classifier needs at most {limits.CLASSES:,} classes, but the target {name!r} looks "
+            f"continuous: it has {len(classes):,} values, {listed(shown, 3)}. {remedy}.",
+            "target",
+        )
+    if len(classes) < 2:
+        message = f"The target {name!r} is {shown[0]!r} in every row. A classifier needs 2 classes."
+        raise InputError(message, "target")
+    if classes.dtype == object and "letter case" in column.remarks and not vouched:
+        lower = [label.casefold() for label in shown]
+        alike = [label for label in shown if lower.count(label.casefold()) > 1]
+        raise InputError(
+            f"The target {name!r} has labels that differ only in letter case: {listed(alike)}. "
+            f"Spell each class one way; or, if they differ, set `types: {{{name}: categorical}}`.",
+            "target",
+        )
+    return Target("classification", y, classes, _positive(shown, y, positive))
+
+
+def _labels(values: pd.Series, column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, in the type that they are written in, and each row's position among them."""
+    if column.rule.type == "numeric":
+        classes, y = np.unique(column.values, return_inverse=True)
+        whole = bool(np.isfinite(classes).all() and (classes % 1 == 0).all())
+        return classes.astype(np.int64) if whole else classes, y
+    codes, texts = distinct(values)
+    labels: list[Any] = texts
+    dtype: type = object
+    if all(text.lower() in BOOLEANS for text in texts):
+        labels, dtype = [text.lower() == "true" for text in texts], bool
+    elif all(map(_is_integer, texts)):
+        labels, dtype = [int(text) for text in texts], np.int64
+    classes, positions = np.unique(np.array(labels, dtype=dtype), return_inverse=True)
+    return classes, positions[codes]
+
+
+def _is_integer(text: str) -> bool:
+    return text.removeprefix("-").isdecimal() and len(text) < 19 and str(int(text)) == text
+
+
+def _positive(labels: list[Any], y: np.ndarray, named: Any) -> int | None:
+    if named is not None:
+        if len(labels) > 2:
+            raise InputError(
+                f"`positive` needs two classes, but the target has {len(labels)}: "
+                f"{listed(labels)}. Remove it, or keep two classes with `where`.",
+                "positive",
+            )
+        if not (found := same_labels(named, labels)):
+            raise InputError(
+                f"The target has no class {named!r}. {nearest(named, labels)}", "positive"
+            )
+        return labels.index(found[0])
+    if len(labels) > 2:
+        return None
+    words = [str(label).lower() for label in labels]
+    if set(words) in _NO_AND_YES:
+        return int(words[1] in _YES)
+    counts = np.bincount(y)
+    return int(counts[1] <= counts[0])

@@ -1,0 +1,62 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+from typing import Any
+
+from valflow.config.datasets import ReadSettings
+from valflow.data.files import File
+from valflow.data.layout import HEAD_ROWS, Expected, Row, columns_of, find_layout
+from valflow.data.table import Table, make_table
+from valflow.errors import InputError, nearest
+from valflow.runtime.cells import as_text, matches
+
+
+def read_workbook(file: File, read: ReadSettings, expected: Expected) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with file.open() as stream:
+        content = io.BytesIO(stream.read())
+    try:
+        sheet = _choose_sheet(file.name, CalamineWorkbook.from_filelike(content), read.sheet)
+        cells = sheet.to_python(skip_empty_area=False) if sheet.height else []
+    except CalamineError as error:
+        raise InputError(f"{file.name} is not a readable workbook: {error}", "path") from None
+    source = f"{file.name}, sheet {sheet.name!r}"
+    rows = [Row(line, [_text(cell) for cell in row]) for line, row in enumerate(cells, start=1)]
+    while rows and not any(rows[-1].cells):
+        rows.pop()
+    rows = rows[read.skip or 0 :]
+    layout = find_layout(source, rows[:HEAD_ROWS], expected, skipped=read.skip is not None)
+    lines = [row.line for row in rows if layout.is_row(row)]
+    return make_table(
+        source,
+        layout.header,
+        columns_of(source, rows, layout),
+        lambda position: f"{source}, line {lines[position]}",
+        findings=layout.findings,
+    )
+
+
+def _text(cell: Any) -> str:
+    text = as_text(cell)
+    # A cell that is the number 1.234 must not be taken for 1234 beside text such as 2,5.
+    return (
+        f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+    )
+
+
+def _choose_sheet(source: str, workbook: Any, wanted: int | str | None) -> Any:
+    names = workbook.sheet_names
+    if wanted is None:
+        sheets = [workbook.get_sheet_by_name(name) for name in names]
+        filled = [sheet for sheet in sheets if sheet.height > 1] or sheets[:1]
+        if len(filled) > 1:
+            listed = ", ".join(repr(sheet.name) for sheet in filled)
+            message = f"{source} has data on several sheets: {listed}. Name one in `read.sheet`."
+            raise InputError(message, "read", "sheet")
+        return filled[0]
+    if found := matches(str(wanted), names):
+        return workbook.get_sheet_by_name(found[0])
+    if isinstance(wanted, int) and 0 <= wanted < len(names):
+        return workbook.get_sheet_by_index(wanted)
+    raise InputError(f"{source} has no sheet {wanted!r}. {nearest(wanted, names)}", "read", "sheet")

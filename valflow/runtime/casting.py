@@ -1,0 +1,117 @@
+"""How one column gets its type, the same in training and in use."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import distinct, folded
+from .dates import DATETIME, parse_dates
+from .numerals import parse_numbers, read_number
+
+# The texts that pandas.read_csv turns into NaN.
+_LOST_BY_PANDAS = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "<NA>", "#N/A", "#NA"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    type: str
+    missing: tuple[str, ...] = ()  # the user's own markers
+    decimal: str | None = None
+    clock: bool = False  # the numbers are times of day, in hours
+    date_format: str | None = None
+    day_first: bool | None = None
+    levels: tuple[str, ...] = ()
+    level_of_gaps: str | None = None
+
+    def cast(self, values: pd.Series) -> Any:
+        """An array of this type. Raises BadValueError."""
+        if self.type == "numeric" and values.dtype.kind in "biuf":
+            return self.finite(values.to_numpy("float64", na_value=np.nan))
+        if self.type == "datetime" and isinstance(values.array, pd.arrays.DatetimeArray):
+            naive = values if values.array.tz is None else values.dt.tz_convert(None)
+            if not self.missing:
+                return naive.to_numpy(DATETIME)
+        codes, texts = distinct(values)
+        return self.from_texts(codes, self.without_markers(texts))
+
+    def from_texts(self, codes: np.ndarray, texts: list[str]) -> Any:
+        if self.type == "numeric":
+            return self.finite(parse_numbers(texts, self.decimal, self.clock))[codes]
+        if self.type == "datetime":
+            return parse_dates(texts, self.date_format, self.day_first)[codes]
+        if self.type == "text":
+            return pd.array([text or None for text in texts], dtype="str").take(codes)
+        return self._categories(codes, texts)
+
+    def finite(self, numbers: np.ndarray) -> np.ndarray:
+        """Gaps in place of the user's markers, and of infinities, which no estimator takes."""
+        unusable = np.isinf(numbers)
+        for marker in self._missing_numbers:
+            unusable |= numbers == marker
+        return np.where(unusable, np.nan, numbers) if unusable.any() else numbers
+
+    def without_markers(self, texts: list[str]) -> list[str]:
+        if not self.missing:
+            return texts
+        return ["" if text in self.missing else text for text in texts]
+
+    def with_levels(self, texts: list[str]) -> "Rule":
+        levels = sorted(set(texts) - {""})
+        lost = _LOST_BY_PANDAS.intersection(levels)
+        # Where training had no gap, one that arrives later is this level, as pandas read it.
+        level_of_gaps = lost.pop() if len(lost) == 1 and "" not in texts else None
+        return replace(self, levels=tuple(levels), level_of_gaps=level_of_gaps)
+
+    def _categories(self, codes: np.ndarray, texts: list[str]) -> pd.Categorical:
+        known = self._positions
+        unseen: dict[str, int] = {}
+        positions = np.full(len(texts), -1, dtype=np.int32)
+        for index, text in enumerate(texts):
+            if level := text or self.level_of_gaps:
+                position = known.get(level)
+                if position is None:
+                    position = self._positions_loosely.get(_loose(level))
+                if position is None:  # after the known levels, whose codes must not move
+                    position = unseen.setdefault(level, len(known) + len(unseen))
+                positions[index] = position
+        dtype = _dtype_of([*self.levels, *unseen]) if unseen else self._dtype
+        return pd.Categorical.from_codes(positions[codes], dtype=dtype, validate=False)
+
+    @cached_property
+    def _missing_numbers(self) -> list[float]:
+        numbers = (read_number(marker, ".") for marker in self.missing)
+        return [number for number in numbers if number is not None]
+
+    @cached_property
+    def _dtype(self) -> pd.CategoricalDtype:
+        return _dtype_of(list(self.levels))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {level: position for position, level in enumerate(self.levels)}
+
+    @cached_property
+    def _positions_loosely(self) -> dict[str, int | None]:
+        positions: dict[str, int | None] = {}
+        for position, level in enumerate(self.levels):
+            key = _loose(level)
+            positions[key] = None if key in positions else position
+        return positions
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+
+def _dtype_of(levels: list[str]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(levels, dtype="str"))
+
+
+def _loose(level: str) -> str:
+    """What is left of a level that other software took for a number: 007, 7 and 7.0 agree."""
+    whole, _, fraction = level.partition(".")
+    if (whole.removeprefix("-") + fraction).isdecimal():
+        return f"{whole.lstrip('0')}.{fraction.rstrip('0')}"
+    return folded(level)
