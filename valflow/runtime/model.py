@@ -55,7 +55,11 @@ class FinalModel:
         if not self._has_proba:
             name = type(self.pipeline.estimator).__name__
             raise AttributeError(f"{name} gives no probabilities, so there is no predict_proba.")
-        return self._predict_proba
+
+        def predict_proba(raw: Any) -> Any:  # scikit-learn goes by this function's name
+            return self._answer(raw).proba
+
+        return predict_proba
 
     def table(self, raw: Any) -> pd.DataFrame:
         """Predictions and probabilities side by side, under the index of `raw`."""
@@ -78,9 +82,6 @@ class FinalModel:
             return False
         calibrated = self.pipeline.calibrator is not None
         return calibrated or hasattr(self.pipeline.estimator, "predict_proba")
-
-    def _predict_proba(self, raw: Any) -> Any:
-        return self._answer(raw).proba
 
     def _predictions(self, answers: Answers) -> np.ndarray:
         if self.pipeline.classes is not None:

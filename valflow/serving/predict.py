@@ -1,6 +1,6 @@
 """`valflow predict`: a stored model and a file of new rows in, a file of predictions out."""
 
-from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,12 @@ import pandas as pd
 from valflow.config.datasets import ReadSettings
 from valflow.data.new_rows import read_new_rows
 from valflow.errors import InputError, ValflowError
+from valflow.runtime.casting import Rule
+from valflow.runtime.inputs import Inputs
 from valflow.secrets import redact
 from valflow.serving.folder import load_model
 from valflow.serving.output import check_output, write_table
+from valflow.tracking.stored import model_folder
 
 
 def predict_file(
@@ -27,24 +30,26 @@ def predict_file(
         check_output(output, Path(data))
     keep = list(dict.fromkeys(keep))
     # The folder stays open throughout, since shipped code may import more of itself at any time.
-    with _folder(model, tracking_uri) as folder:
+    with model_folder(model, tracking_uri) as folder:
         fitted = load_model(folder)
         if taken := [name for name in fitted.table([]).columns if name in keep]:
             raise InputError(
                 f"Cannot keep the column {taken[0]!r}: the predictions have one of that name. "
                 "Rename it in the data, or leave it out."
             )
-        rows = read_new_rows(data, fitted.inputs, keep, read)
+        inputs = _for_reading(fitted.inputs)
+        rows = read_new_rows(data, inputs, keep, read)
+        kept = rows[keep]
+        if inputs.columns.keys() & keep:  # kept as written, these columns have not been typed
+            rows = read_new_rows(data, inputs, [], read)
         predictions = _predictions(fitted, rows, redact(data))
-    write_table(pd.concat([rows[keep], predictions], axis=1), output)
+    write_table(pd.concat([kept, predictions], axis=1), output)
 
 
-def _folder(model: str, tracking_uri: str | None) -> AbstractContextManager[Path]:
-    if Path(model, "MLmodel").is_file():
-        return nullcontext(Path(model))
-    from valflow.tracking.stored import model_folder
-
-    return model_folder(model, tracking_uri)
+def _for_reading(shipped: Any) -> Inputs:
+    """The installed reader takes only data from a model, whose code may be of any release."""
+    rules = {name: Rule(**asdict(rule)) for name, rule in shipped.rules.items()}
+    return Inputs(rules, read=shipped.read, target=shipped.target)
 
 
 def _predictions(fitted: Any, rows: pd.DataFrame, source: str) -> pd.DataFrame:

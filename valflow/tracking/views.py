@@ -3,14 +3,13 @@
 MLflow documents neither format, so a test drives both in a browser.
 """
 
-import hashlib
 import json
 import time
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from valflow.results.study import StudyResult
-from valflow.tracking.keys import safe_key
+from valflow.tracking.keys import param_key, safe_key, short_digest
 
 VIEW_TAG = "mlflow.sharedViewState."
 STUDIES = "studies"
@@ -31,7 +30,7 @@ def saved_views(result: StudyResult, folds_experiment: bool) -> dict[str, str]:
 
 
 def view_key(dataset: str) -> str:
-    return "latest-" + hashlib.sha256(dataset.encode(errors="replace")).hexdigest()[:8]
+    return "latest-" + short_digest(dataset)
 
 
 def link(page: str, **query: Any) -> str:
@@ -96,7 +95,8 @@ def _studies(result: StudyResult) -> dict[str, Any]:
     scores = [f"estimate_{result.metric}{part}" for part in ("", "_low", "_high")]
     columns = [
         *(_column("metrics", name) for name in scores),
-        *(_column("params", name) for name in ("chosen", "protocol")),
+        "tags.`valflow.choice`",
+        *(_column("params", name) for name in ("protocol", "rows")),
         "attributes.`Models`",
     ]
     return {"searchFilter": "tags.`valflow.kind` = 'study'", **_table(columns)}
@@ -107,7 +107,7 @@ def _metrics(result: StudyResult) -> list[str]:
 
 
 def _hyperparameters(result: StudyResult) -> list[str]:
-    names = dict.fromkeys(name for each in result.candidates for name in each.params)
+    names = dict.fromkeys(param_key(name) for each in result.candidates for name in each.params)
     return list(names)[:MOST_PARAMS]
 
 
