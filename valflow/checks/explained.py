@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from valflow.data.dataset import Dataset
+from valflow.config.datasets import Task
 
 CHANCE = 1e-6  # strict, since every column is tried
 
@@ -16,11 +16,11 @@ class Explained(NamedTuple):
     is_chance: bool
 
 
-def explained(dataset: Dataset, rows: np.ndarray, sets: np.ndarray) -> Explained:
+def explained(task: Task, y: np.ndarray, sets: np.ndarray) -> Explained:
     """One-way analysis of variance. `sets` holds any label for each row; classes are one-hot."""
     codes = pd.factorize(sets, use_na_sentinel=False)[0]
-    sizes, y = np.bincount(codes), dataset.y[rows]
-    if dataset.task == "classification":
+    sizes = np.bincount(codes)
+    if task == "classification":
         classes = y.max() + 1
         cells, pairs = pd.factorize(codes * classes + y)
         within = len(y) - (np.bincount(cells) ** 2 / sizes[pairs // classes]).sum()

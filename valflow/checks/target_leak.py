@@ -56,7 +56,7 @@ def _sample(setting: Setting, most: int) -> np.ndarray:
     """Classes are sampled apart, so that a rare one is not missed."""
     if setting.dataset.classes is None or len(setting.rows) <= most:
         return setting.sample(most)
-    random, each = np.random.default_rng(0), most // np.count_nonzero(setting.class_counts) + 1
+    random, each = np.random.default_rng(0), most // int((setting.class_counts > 0).sum()) + 1
     drawn = [
         random.choice(positions, min(each, len(positions)), replace=False)
         for positions in members(setting.dataset.y[setting.rows])
@@ -75,7 +75,7 @@ def _by_category(setting: Setting, rows: np.ndarray, table: pd.DataFrame) -> dic
         if (gaps := np.isnan(values)).any():
             tried["by where it is missing"] = gaps
         for how, sets in tried.items():
-            share, is_chance = explained(dataset, rows, sets)
+            share, is_chance = explained(dataset.task, dataset.y[rows], sets)
             if share >= NEAR_PERFECT and not is_chance:
                 found[name] = f"explains {share:.1%} of it {how}"
     return found

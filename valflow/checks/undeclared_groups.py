@@ -7,6 +7,7 @@ import pandas as pd
 
 from valflow.checks.explained import explained, quantile_bins
 from valflow.checks.setting import FEWEST_ROWS, Setting
+from valflow.checks.undeclared_time import clocks_of
 from valflow.checks.wording import config_line, words_of
 from valflow.results.study import Finding
 
@@ -44,10 +45,12 @@ def find(setting: Setting) -> Suspect | None:
         return None
     columns = _columns_of_labels(setting)
     rows = setting.sample(min(MOST_ROWS, max(2_000, MOST_CELLS // (len(columns) + 1))))
+    targets = [dataset.y[rows], *_without_trend(setting, rows)]
     suspects = [
         suspect
         for column, values in zip(columns, setting.numbers(rows, columns).T, strict=True)
-        if (suspect := _judge(setting, column, rows, values)) and _straddles(setting, column)
+        for y in targets
+        if (suspect := _judge(setting, column, values, y)) and _straddles(setting, column)
     ]
     return max(suspects, default=None)
 
@@ -55,34 +58,43 @@ def find(setting: Setting) -> Suspect | None:
 def _columns_of_labels(setting: Setting) -> list[str]:
     """Categories, text and whole numbers."""
     dataset = setting.dataset
-    columns = [name for name, kind in dataset.types.items() if kind != "datetime"]
+    others = dataset.roles.values()
+    columns = [
+        name for name, kind in dataset.types.items() if kind != "datetime" and name not in others
+    ]
     glimpse = np.nan_to_num(setting.numbers(setting.sample(200), columns))
     could_be = (glimpse == np.round(glimpse)).all(0) & (np.ptp(glimpse, axis=0) >= 4)
-    return [
-        name
-        for name, could in zip(columns, could_be, strict=True)
-        if could and name not in dataset.roles.values()
-    ]
+    return [name for name, could in zip(columns, could_be, strict=True) if could]
 
 
-def _judge(setting: Setting, column: str, rows: np.ndarray, values: np.ndarray) -> Suspect | None:
+def _without_trend(setting: Setting, rows: np.ndarray) -> list[np.ndarray]:
+    """The target less its line in time, if any: growth hides how alike a subject's rows are."""
+    y, clocks = setting.dataset.y[rows], clocks_of(setting)[:1]
+    times = setting.numbers(rows, clocks)
+    if setting.dataset.task == "classification" or not clocks or not np.ptp(times) > 0:
+        return []
+    times = times - times.mean()
+    return [y - times @ np.linalg.lstsq(times, y)[0]]
+
+
+def _judge(setting: Setting, column: str, values: np.ndarray, y: np.ndarray) -> Suspect | None:
     present = ~np.isnan(values)
     if present.mean() < 0.9:
         return None
     sizes = np.bincount(pd.factorize(values[present])[0])
     # The size of a typical row's group, scaled up from the sample by its pairs of rows.
-    mates = (sizes @ (sizes - 1)) / sizes.sum() * len(setting.rows) / len(rows)
+    mates = (sizes @ (sizes - 1)) / sizes.sum() * len(setting.rows) / len(y)
     is_named = _is_named_as_subject(column)
     fewest_groups, fewest_mates, least_share = (
         (5, 0.5, 0.3) if is_named else (FEWEST_GROUPS, 2, 0.8)
     )
     if len(sizes) < fewest_groups or mates < fewest_mates or sizes.max() > sizes.sum() / 2:
         return None
-    share, is_chance = explained(setting.dataset, rows[present], values[present])
+    share, is_chance = explained(setting.dataset.task, y[present], values[present])
     if share < least_share or is_chance:
         return None
     if not is_named and setting.dataset.types[column] == "numeric":
-        trend = explained(setting.dataset, rows[present], quantile_bins(values[present], 5))
+        trend = explained(setting.dataset.task, y[present], quantile_bins(values[present], 5))
         if trend.share >= share / 2:  # an amount, whose effect is smooth
             return None
     return Suspect(is_named, share, column)

@@ -36,10 +36,15 @@ def find(setting: Setting) -> Suspect | None:
     if setting.dataset.times is not None or len(setting.rows) < FEWEST_ROWS:
         return None
     rows, suspects = setting.sample(MOST_ROWS), []
-    for column, kind in setting.dataset.types.items():
-        if _could_be_clock(column, kind) and (suspect := _judge(setting, column, rows)):
+    for column in clocks_of(setting):
+        if suspect := _judge(setting, column, rows):
             suspects.append(suspect)
     return max(suspects, default=None)
+
+
+def clocks_of(setting: Setting) -> list[str]:
+    """The columns that may tell when a row happened."""
+    return [name for name, kind in setting.dataset.types.items() if _could_be_clock(name, kind)]
 
 
 def _could_be_clock(column: str, kind: str) -> bool:
@@ -59,7 +64,7 @@ def _judge(setting: Setting, column: str, rows: np.ndarray) -> Suspect | None:
     elif distinct < 10:
         return None
     periods = quantile_bins(times, min(50, len(rows) // 10))
-    share, is_chance = explained(setting.dataset, rows, periods)
+    share, is_chance = explained(setting.dataset.task, setting.dataset.y[rows], periods)
     if share < LEAST_SHARE or is_chance or _is_forward(setting, column):
         return None
     return Suspect(share, column)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from valflow.data.select import rows_with
-from valflow.errors import nearest
 from valflow.results.folds import Split
 from valflow.splits.level import Extent, Level, members, written
 from valflow.splits.predefined import require_roles_kept
@@ -37,8 +36,12 @@ def fold_for_each_value(level: Level, column: str, codes: np.ndarray) -> list[Sp
     ]
 
 
+def _column(level: Level) -> str:
+    return level.dataset.column_named(str(level.settings.column))
+
+
 def _values(level: Level) -> pd.Series:
-    return level.dataset.frame[level.settings.column].iloc[level.pool]
+    return level.dataset.frame[_column(level)].iloc[level.pool]
 
 
 def _held_out_name(level: Level) -> str:
@@ -46,7 +49,7 @@ def _held_out_name(level: Level) -> str:
 
 
 def _each_value(level: Level) -> list[Split]:
-    column = str(level.settings.column)
+    column = _column(level)
     if level.dataset.times is not None:
         raise level.error(
             f"A fold for each value of `{column}` would train on rows later than those it scores, "
@@ -70,23 +73,20 @@ def _each_value(level: Level) -> list[Split]:
 
 
 def _listed_values(level: Level) -> Split:
-    column, values = level.settings.column, level.settings.held_out
+    column, values = _column(level), level.settings.held_out
     if not values:
         raise level.error("`held_out` is empty. List values, or remove the key.", "held_out")
     is_held = np.zeros(len(level.pool), dtype=bool)
     for value in values:
         key = ("split", level.name, "held_out")
-        anywhere = np.asarray(rows_with(level.dataset.frame[column], [value], *key))
-        if not anywhere.any():
-            known = nearest(value, map(written, _values(level).dropna().unique()[:1000]))
-            raise level.error(f"No row has {value!r} in `{column}`. {known}", "held_out")
-        if not anywhere[level.pool].any():
+        has_value = rows_with(level.dataset.frame[column], [value], *key)[level.pool]
+        if not has_value.any():
             raise level.error(
                 f"The test split leaves no row with {value!r} in `{column}` to validate on. "
                 "Hold out other rows at one of the two levels, or set `test: none`.",
                 "held_out",
             )
-        is_held |= anywhere[level.pool]
+        is_held |= has_value
     if is_held.all():
         raise level.error(
             f"Holding out {_held_out_name(level)} in `{column}` leaves nothing to train on: "
