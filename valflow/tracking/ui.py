@@ -5,7 +5,9 @@ import os
 import socket
 import sys
 import threading
+import warnings
 import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,22 +17,10 @@ from valflow.errors import InputError, ValflowError
 from valflow.secrets import redact
 from valflow.tracking.location import ARTIFACTS_FOLDER, is_server
 from valflow.tracking.stored import open_store
-from valflow.tracking.views import link, view_key, view_link
 
 HOST = "127.0.0.1"
 PORTS_TRIED = 20
 ENTRANCE = "/valflow"
-
-# A new browser starts in MLflow's GenAI view, which shows no descriptions, with half the window
-# given to an assistant. Both are choices that only the browser stores, so a page has to set them.
-_ENTRANCE_PAGE = """<!doctype html><title>MLflow</title><script>
-try {
-  localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
-  localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
-} finally {
-  location.replace("./" + location.hash);
-}
-</script>"""
 
 
 def serve_ui(uri: str | None, port: int, open_browser: bool) -> None:
@@ -38,39 +28,25 @@ def serve_ui(uri: str | None, port: int, open_browser: bool) -> None:
     if not 0 <= port <= 65535:
         raise InputError(f"{port} is not a port. Choose one from 1024 to 65535.")
     store = open_store(uri)
-    page = _latest_page(store.client)
+    from valflow.tracking.entrance import entrance_page, latest_page
+
     if is_server(store.uri):
         _say('In a new browser, click "Model training" at the top left once.')
-        _show(f"{_public_address(store.uri)}/{page}", open_browser)
+        _show(f"{_public_address(store.uri)}/{latest_page(store.client)}", open_browser)
         return
 
     import uvicorn
 
-    app = _app(store.uri, store.file.parent if store.file else Path.cwd())
+    folder = store.file.parent if store.file else Path.cwd()
+    app = _app(store.uri, folder, lambda: entrance_page(store.client))
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         _say(f"Serving {redact(store.uri)}. Press Ctrl-C to stop.")
-        _show(f"http://{HOST}:{listener.getsockname()[1]}{ENTRANCE}{page}", open_browser)
+        _show(f"http://{HOST}:{listener.getsockname()[1]}{ENTRANCE}", open_browser)
         config = uvicorn.Config(app, log_level="error", lifespan="off", timeout_graceful_shutdown=1)
         uvicorn.Server(config).run([listener])
 
 
-def _latest_page(client: Any) -> str:
-    from valflow.tracking.store import every
-
-    experiments = [each.experiment_id for each in every(client.search_experiments)]
-    for status in (" AND attributes.status = 'FINISHED'", ""):
-        wanted = f"tags.`valflow.kind` = 'study'{status}"
-        for study in client.search_runs(experiments, wanted, max_results=1):
-            experiment = study.info.experiment_id
-            if status:
-                return view_link(experiment, view_key(study.data.tags["valflow.dataset"]))
-            _say("No study has finished yet, so there is no leaderboard.")
-            return link(f"experiments/{experiment}/runs")
-    _say("This store holds no study yet. Start one with `valflow run`.")
-    return link("experiments")
-
-
-def _app(uri: str, folder: Path) -> Any:
+def _app(uri: str, folder: Path, entrance: Callable[[], str]) -> Any:
     """What `mlflow ui` serves, without its four workers and its job runner."""
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     os.environ.setdefault("MLFLOW_ENABLE_AI_GATEWAY", "false")
@@ -84,9 +60,9 @@ def _app(uri: str, folder: Path) -> Any:
     # For experiments that were made through a bare `mlflow ui`.
     os.environ[constants.SERVE_ARTIFACTS_ENV_VAR] = "true"
     os.environ[constants.ARTIFACTS_DESTINATION_ENV_VAR] = (folder / "mlartifacts").as_uri()
-    flask_app.add_url_rule(ENTRANCE, "valflow", lambda: _ENTRANCE_PAGE)
-    from mlflow.server.fastapi_app import app
-
+    flask_app.add_url_rule(ENTRANCE, "valflow", entrance)
+    with warnings.catch_warnings(action="ignore"):  # of MLflow's own dependencies
+        from mlflow.server.fastapi_app import app
     return app
 
 

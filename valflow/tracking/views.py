@@ -5,6 +5,7 @@ MLflow documents neither format, so a test drives both in a browser.
 
 import json
 import time
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -13,9 +14,14 @@ from valflow.tracking.keys import param_key, safe_key, short_digest
 
 VIEW_TAG = "mlflow.sharedViewState."
 STUDIES = "studies"
-MOST_PARAMS = 20
+_LATEST = "latest-"
+MOST_PARAMS, LONGEST_PARAM = 20, 80  # MLflow refuses a tag of over 20,000 characters
 MOST_METRICS = 6
+MOST_LINES = 30  # past this many candidates, charts start with the best 20
 NAME_COLUMN = "attributes.`Run Name`"
+NAME_MARGIN, WIDEST = 10, 400  # pixels
+
+_UNSMOOTHED_STEPS: dict[str, Any] = {"xAxisKey": "step", "lineSmoothness": 0}
 
 
 def saved_views(result: StudyResult, folds_experiment: bool) -> dict[str, str]:
@@ -30,13 +36,27 @@ def saved_views(result: StudyResult, folds_experiment: bool) -> dict[str, str]:
 
 
 def view_key(dataset: str) -> str:
-    return "latest-" + short_digest(dataset)
+    return _LATEST + short_digest(dataset)
+
+
+def tables_of(tags: Mapping[str, str]) -> dict[str, Any]:
+    """The columns of all of valflow's views in an experiment, for its pages that use no view."""
+    ours = (VIEW_TAG + STUDIES, VIEW_TAG + _LATEST)
+    views = [json.loads(tags[key]) for key in sorted(tags) if key.startswith(ours)]
+    # The UI compresses the state of a view that someone has saved again.
+    states = [json.loads(each["state"]) for each in views if each["state"].startswith("{")]
+    if not states:
+        return {}
+    table = _table([column for state in states for column in state["selectedColumns"]])
+    for state in reversed(states):
+        table["columnWidths"] |= state["columnWidths"]
+    return table
 
 
 def link(page: str, **query: Any) -> str:
     """An address within the UI, relative so that it holds on any host and port."""
     values = {
-        key: each if isinstance(each, str) else json.dumps(each, separators=(",", ":"))
+        key: each if isinstance(each, str) else _json(each)
         for key, each in {**query, "workflowType": "machine_learning"}.items()
     }
     return f"#/{page}?{urlencode(values, quote_via=quote)}"
@@ -79,16 +99,17 @@ def _leaderboard(result: StudyResult) -> dict[str, Any]:
         *(_column("params", name) for name in ["model", *_hyperparameters(result)]),
         *(_column("metrics", f"val_{name}_mean") for name in _metrics(result)[1:]),
     ]
-    charts = {f"val_{metric}_by_fold": "LINE", f"val_{metric}_mean": "BAR"}
-    return {**candidates_search(result), **_table(columns), **_charts(charts)}
+    names = (each.name for each in result.candidates)
+    return {**candidates_search(result), **_table(columns, names), **_charts(result)}
 
 
 def _folds(result: StudyResult) -> dict[str, Any]:
     columns = [
         *(_column("metrics", f"{side}_{result.metric}") for side in ("val", "train")),
-        *(_column("params", name) for name in ["candidate", "fold", *_hyperparameters(result)]),
+        *(_column("params", name) for name in ["fold", *_hyperparameters(result)]),
     ]
-    return {**folds_search(result), **_table(columns)}
+    names = (f"{each.name} / fold 100" for each in result.candidates)
+    return {**folds_search(result), **_table(columns, names)}
 
 
 def _studies(result: StudyResult) -> dict[str, Any]:
@@ -99,7 +120,9 @@ def _studies(result: StudyResult) -> dict[str, Any]:
         *(_column("params", name) for name in ("protocol", "rows")),
         "attributes.`Models`",
     ]
-    return {"searchFilter": "tags.`valflow.kind` = 'study'", **_table(columns)}
+    table = _table(columns, [result.dataset])
+    table["columnWidths"] |= {"tags.`valflow.choice`": 240, "params.`protocol`": 340}
+    return {"searchFilter": "tags.`valflow.kind` = 'study'", **table}
 
 
 def _metrics(result: StudyResult) -> list[str]:
@@ -108,30 +131,52 @@ def _metrics(result: StudyResult) -> list[str]:
 
 def _hyperparameters(result: StudyResult) -> list[str]:
     names = dict.fromkeys(param_key(name) for each in result.candidates for name in each.params)
-    return list(names)[:MOST_PARAMS]
+    return [name for name in names if len(name) <= LONGEST_PARAM][:MOST_PARAMS]
 
 
 def _column(kind: str, key: str) -> str:
     return f"{kind}.`{safe_key(key)}`"
 
 
-def _table(columns: list[str]) -> dict[str, Any]:
-    return {"selectedColumns": list(dict.fromkeys(columns)), "runsHiddenMode": "SHOW_ALL"}
-
-
-def _charts(kinds: dict[str, str]) -> dict[str, Any]:
-    """The charts to show above those that the UI draws, in alphabetical order, of every metric."""
-    sections = ["Fold by fold", "Model metrics"]
-    charts = [
-        {"uuid": key, "type": kind, "metricKey": safe_key(key), "metricSectionId": sections[0]}
-        for key, kind in kinds.items()
-    ]
+def _table(columns: list[str], names: Iterable[str] = ()) -> dict[str, Any]:
+    """Columns in this order, wide enough for their headings and for runs of these names."""
+    columns = list(dict.fromkeys(columns))
+    widths = {each: _width(each.split("`")[1]) for each in columns}
+    widths[NAME_COLUMN] = min(NAME_MARGIN + max(map(_width, [*names, "a name"])), WIDEST)
     return {
-        "compareRunCharts": charts,
-        "compareRunSections": [{"uuid": name, "name": name, "display": True} for name in sections],
+        "selectedColumns": columns,
+        "columnOrder": ["0", NAME_COLUMN, "runDateAndNestInfo", *columns, "duration"],
+        "columnWidths": widths,
+    }
+
+
+def _width(text: str) -> int:
+    return max(80, 28 + 7 * len(text))
+
+
+def _charts(result: StudyResult) -> dict[str, Any]:
+    """A section above the one where the UI draws every metric, in alphabetical order."""
+    own, rest = "Fold by fold", "Model metrics"
+    charts = [{"type": "BAR", "metricKey": safe_key(f"val_{result.metric}_mean")}]
+    if len(result.protocol.validation) > 1:
+        by_fold = {"type": "LINE", "metricKey": safe_key(f"val_{result.metric}_by_fold")}
+        charts.insert(0, by_fold | _UNSMOOTHED_STEPS)
+    return {
+        "compareRunCharts": [
+            {**each, "uuid": each["type"], "metricSectionId": own} for each in charts
+        ],
+        "compareRunSections": [
+            {"uuid": own, "name": own, "display": True, "columns": len(charts), "cardHeight": 420},
+            {"uuid": rest, "name": rest, "display": True},
+        ],
+        "runsHiddenMode": "SHOW_ALL" if len(result.candidates) <= MOST_LINES else "FIRST_20_RUNS",
     }
 
 
 def _view(key: str, name: str, state: dict[str, Any]) -> dict[str, str]:
-    view = {"name": name, "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
-    return {VIEW_TAG + key: json.dumps(view)}
+    view = {"name": name, "createdAt": int(time.time() * 1000), "state": _json(state)}
+    return {VIEW_TAG + key: _json(view)}
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
