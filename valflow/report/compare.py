@@ -41,7 +41,9 @@ def print_comparison(studies: Sequence[Stored], console: Console) -> None:
     show(console, _estimates([each.result for each in studies], names))
     for name, other in zip(names[1:], studies[1:], strict=True):
         console.print()
-        say(console, _paired(other, studies[0]), "bold", label=f"{name} minus {names[0]}: ")
+        say(console, f"{name} against {names[0]}", "bold")
+        for line in _paired(other, studies[0]):
+            say(console, line, indent=2)
 
 
 def _print_differences(studies: Sequence[Stored], names: list[str], console: Console) -> None:
@@ -98,51 +100,64 @@ def _estimates(results: list[StudyResult], names: list[str]) -> Listing:
     return Listing(["metric", "study", "estimate", "95% interval", "from"], rows, words=(0, 1, 4))
 
 
-def _paired(study: Stored, reference: Stored) -> str:
+def _paired(study: Stored, reference: Stored) -> list[str]:
+    """The difference on each level where both scored the same targets on the same splits."""
+    result, first = study.result, reference.result
+    if first.metric not in result.directions:
+        return [f"Not paired: only one of them has {first.metric}."]
+    if (result.target, result.positive) != (first.target, first.positive):
+        return ["Not paired: their targets differ."]
+    lines = []
+    for level, title in (("test", "test"), ("val", "validation")):
+        if level == "test" and not (result.test or first.test):
+            continue
+        if not _same(study, reference, "splits.parquet", level, "^(fold|role|position|count)$"):
+            lines.append(f"Not paired in {title}: their splits differ.")
+        elif not _same(study, reference, "predictions.parquet", level, "^(actual.*|weight)$"):
+            lines.append(f"Not paired in {title}: their data differ.")
+        else:
+            difference = _in_words(first, _difference(result, first, level))
+            lines.append(f"On the same {title} splits, {difference}")
+    return lines
+
+
+def _same(first: Stored, second: Stored, artifact: str, level: str, columns: str) -> bool:
+    def part(study: Stored) -> pd.DataFrame:
+        table = pd.read_parquet(io.BytesIO(study.artifact(artifact)))
+        kept = table[table["level"] == level].filter(regex=columns).reset_index(drop=True)
+        return kept.astype(dict.fromkeys(kept.select_dtypes("category"), "str"))
+
+    return bool(part(first).equals(part(second)))
+
+
+def _difference(result: StudyResult, reference: StudyResult, level: str) -> Comparison:
     from valflow.inference.paired import paired_difference
 
-    result, first = study.result, reference.result
-    metric = first.metric
-    if metric not in result.directions:
-        return f"not paired, since only one of them has {metric}."
-    if result.digest != first.digest:
-        return "not paired, since their data differ. Only the intervals above compare them."
+    protocol = reference.protocol
     ours, theirs = (
-        pd.read_parquet(io.BytesIO(s.artifact("splits.parquet"))) for s in (study, reference)
+        ((each.test or {}) if level == "test" else each.chosen_candidate.val)[reference.metric]
+        for each in (result, reference)
     )
-    lines = []
-    for level, title, sizes, scores in (
-        ("test", "test", first.protocol.test, (result.test, first.test)),
-        (
-            "val",
-            "validation",
-            first.protocol.validation,
-            (result.chosen_candidate.val, first.chosen_candidate.val),
-        ),
-    ):
-        if scores[0] and scores[1] and _same_splits(ours, theirs, level):
-            paired = paired_difference(scores[0][metric].folds, scores[1][metric].folds, sizes)
-            lines.append(f"On the same {title} splits, {_difference(first, paired)}")
-    return (
-        " ".join(lines)
-        or "not paired, since their splits differ. Only the intervals above compare them."
-    )
+    if ours.mean is None or theirs.mean is None:
+        return Comparison(difference=None)
+    sizes = protocol.test if level == "test" else protocol.validation
+    strategy = protocol.test_strategy if level == "test" else protocol.validation_strategy
+    if strategy == "loo" and not protocol.group:
+        # These means are pooled over the rows, so the folds' scores do not average to them.
+        return Comparison(difference=ours.mean - theirs.mean)
+    return paired_difference(ours.folds, theirs.folds, sizes, strategy == "bootstrap")
 
 
-def _same_splits(first: pd.DataFrame, second: pd.DataFrame, level: str) -> bool:
-    ours, theirs = (
-        each.loc[each["level"] == level, ["fold", "position", "count"]].reset_index(drop=True)
-        for each in (first, second)
-    )
-    return bool(ours.equals(theirs))
-
-
-def _difference(reference: StudyResult, paired: Comparison) -> str:
-    digits = Digits.of(reference, reference.metric)
-    text = f"{reference.metric} differs by {digits(paired.difference)}"
-    if paired.difference is None or paired.low is None or paired.high is None:
-        return f"{text}, with no interval."
-    verdict = "better" if sign_of(reference) * paired.difference < 0 else "worse"
-    if paired.low <= 0 <= paired.high:
-        verdict = "they cannot be told apart"
-    return f"{text} ({digits.interval(paired)}, p {p_value(paired.p)}): {verdict}."
+def _in_words(reference: StudyResult, paired: Comparison) -> str:
+    metric, digits = reference.metric, Digits.of(reference, reference.metric)
+    if paired.difference is None:
+        return f"{metric} is undefined."
+    if paired.difference == 0:
+        return f"{metric} is the same."
+    way = "better" if sign_of(reference) * paired.difference < 0 else "worse"
+    text = f"{metric} is {way} by {digits(abs(paired.difference))}"
+    if paired.low is None or paired.high is None:
+        return f"{text}, with no interval to say whether by chance."
+    evidence = f"difference {digits.interval(paired)}, p {p_value(paired.p)}"
+    chance = ", which could be chance" if paired.low <= 0 <= paired.high else ""
+    return f"{text}{chance} ({evidence})."

@@ -38,6 +38,8 @@ class Digits:
         if value and (typical < 1e-5 or abs(value) >= min(max(typical * 1e3, 1e5), 1e10)):
             return f"{value:.2e}"
         decimals = max(0, 3 - math.floor(math.log10(typical))) if typical >= 1e-5 else 0
+        if decimals == 5:  # so that shares line up, whether above or below 0.1
+            decimals = 4
         return f"{value:z,.{decimals}f}"
 
     def spread(self, series: Series | None) -> str:

@@ -73,7 +73,7 @@ def render_report(
 
 def _protocol(result: StudyResult) -> Section:
     protocol = result.protocol
-    intro = [f"{protocol.description[:1].upper()}{protocol.description[1:]}."]
+    intro = [sentences.sentence(protocol.description)]
     if protocol.group:
         intro.append(f"Rows with the same {protocol.group} stay on one side of every split.")
     if protocol.time:
@@ -124,8 +124,11 @@ def _estimates(result: StudyResult) -> Section:
     listing = listings.estimates(result, list(result.directions))
     listing.header.append("method")
     listing.words = (0, len(listing.header) - 1)
-    for metric, row in zip(result.directions, listing.rows, strict=True):
-        row.cells.append(result.estimates[metric].method if metric in result.estimates else "")
+    for row in listing.rows:
+        estimate = result.estimates.get(row.cells[0])
+        row.cells.append(estimate.method if estimate else "")
+    if any(name in COUNTS for name in result.directions):
+        listing.notes.append("Counts are for one split, so they grow with the rows that it scores.")
     rows = "test rows" if result.baseline.test else "validation folds"
     intro = (
         f"What to expect of {result.chosen} on new data. The baseline ignores the features; "

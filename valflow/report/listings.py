@@ -63,7 +63,7 @@ def estimates(result: StudyResult, metrics: list[str]) -> Listing:
     """The chosen candidate on every metric, beside the baseline on the same rows."""
     baseline = result.baseline.test or result.baseline.val
     rows = []
-    for metric in metrics:
+    for metric in dict.fromkeys([result.metric, *metrics]):
         digits, estimate = Digits.of(result, metric), result.estimates.get(metric)
         cells = [
             metric,

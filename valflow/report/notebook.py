@@ -14,7 +14,7 @@ def study_html(result: StudyResult) -> str:
     others = [name for name in result.directions if name != result.metric and name not in COUNTS]
     tables = [
         listings.leaderboard(result, ROWS, others[:OTHER_METRICS]),
-        listings.estimates(result, [result.metric, *others]),
+        listings.estimates(result, others),
         listings.segments(result, ROWS, [result.metric]),
         listings.per_model(result),
     ]

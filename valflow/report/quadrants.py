@@ -13,14 +13,14 @@ NAMES = {
 
 
 def dividing_score(result: StudyResult) -> float | None:
-    """Halfway from the baseline's validation score to the best, or the baseline's if unbeaten."""
+    """A fifth of the way from the best validation score, the baseline's included, to that one."""
     baseline = mean_of(result.baseline.val, result.metric)
     if baseline is None:
         return None
     means = [mean_of(each.val, result.metric) for each in result.candidates if each.status == "ok"]
     sign = sign_of(result)
     best = sign * min(sign * mean for mean in [baseline, *means] if mean is not None)
-    return (baseline + best) / 2
+    return best + (baseline - best) / 5
 
 
 def quadrant(result: StudyResult, candidate: CandidateResult, divide: float | None) -> str:

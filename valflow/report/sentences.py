@@ -8,7 +8,7 @@ from valflow.report.leaderboard import mean_of, ranked, sign_of, standing
 from valflow.results.study import Ranking, StudyResult
 
 RULES = {
-    "best": "the best validation {metric}",
+    "best": "the best in validation {metric}",
     "one_se": "the simplest within one standard error of the best validation {metric}",
     "within": "the simplest within the tolerance of the best validation {metric}",
 }
@@ -17,6 +17,10 @@ REFITS = {
     "train": "The final model is the one fitted on the training rows.",
     "none": "No final model was kept.",
 }
+
+
+def sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:].rstrip('.')}."
 
 
 def task(result: StudyResult) -> str:
@@ -106,6 +110,10 @@ def estimate_notes(result: StudyResult) -> list[str]:
     for metric, estimate in result.estimates.items():
         if estimate.note:
             metrics[estimate.note.rstrip(".")].append(metric)
+    baseline = result.baseline.test or result.baseline.val
+    for metric, series in baseline.items():
+        if series.mean is None and series.undefined and series.undefined not in metrics:
+            metrics[series.undefined.rstrip(".")].append(f"the baseline's {metric}")
     return [f"{', '.join(group)}: {note}." for note, group in metrics.items()]
 
 

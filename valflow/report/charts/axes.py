@@ -52,7 +52,7 @@ def fitting(title: str, values: ArrayLike, *, whole: bool = False) -> Axis:
     low, high = low / margin, high * margin
     first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
     powers = range(first, last + 1, math.ceil((last - first) / 6))
-    multiples = (1, 3) if last - first < 4 else (1,)
+    multiples = (1, 2, 5) if high / low < 300 else (1,)
     ticks = [multiple * 10.0**power for power in powers for multiple in multiples]
     labelled = [(tick, _label(tick)) for tick in ticks if low <= tick <= high]
     return Axis(f"{title} (log scale)", low, high, labelled, log=True)

@@ -28,7 +28,7 @@ from valflow.results.study import CandidateResult, Estimate, Ranking, StudyResul
 
 MOST_POINTS = 2_000
 MOST_CURVES = 15
-WHISKER = 150
+WHISKER = 130
 
 
 def whisker_axis(result: StudyResult) -> axes.Axis:
@@ -69,9 +69,9 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
     means = _means(result, scored)
     baseline = mean_of(result.baseline.val, metric) or 0.0
     # Scores far beyond the baseline's stand at the edge.
-    reach = 6 * abs(baseline - divide) or np.inf
+    reach = 3 * abs(baseline - divide) or np.inf
     shown = means.clip(divide - reach, divide + reach)
-    cover = [*shown.ravel(), baseline, 2 * divide - baseline]
+    cover = [*shown.ravel(), baseline, divide + (divide - baseline) / 2]
     plot = Plot(
         axes.linear(f"training {metric}", cover, margin=0.08),
         axes.linear(f"validation {metric}", cover, margin=0.12),
@@ -86,16 +86,17 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
     models = np.array([each.model for each in scored])
     distinct = list(dict.fromkeys(models.tolist()))
     for model, colour in zip(distinct, PALETTE, strict=False):
-        plot.points(*shown[models == model].T, colour, model)
+        plot.points(shown[models == model, 0], shown[models == model, 1], colour, model)
     if others := distinct[len(PALETTE) :]:
-        plot.points(*shown[np.isin(models, others)].T, GREY, "other models")
+        rest = shown[np.isin(models, others)]
+        plot.points(rest[:, 0], rest[:, 1], GREY, "other models")
     for each, (train, val) in zip(scored, shown, strict=True):
         if each.name == result.chosen:
             plot.ring(train, val, "chosen")
     digits = Digits.of(result, metric)
     caption = (
-        f"The lines are at {digits(divide)}, halfway from the baseline ({digits(baseline)}) to the "
-        "best validation score."
+        f"The lines are at {digits(divide)}, a fifth of the way from the best validation score "
+        f"to the baseline's {digits(baseline)}."
         if divide != baseline
         else f"The lines are at the baseline's {digits(baseline)}, which no candidate beats."
     )

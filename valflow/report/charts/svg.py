@@ -50,10 +50,11 @@ def drawing(width: float, height: float, parts: Iterable[str], name: str) -> Mar
 
 class Plot:
     def __init__(
-        self, x: Axis, y: Axis, *, width: int = WIDTH, height: int = HEIGHT, left: int = 60
+        self, x: Axis, y: Axis, *, width: int = WIDTH, height: int = HEIGHT, left: int = 0
     ) -> None:
         self.x, self.y, self.width, self.height = x, y, width, height
-        self.left, self.right, self.top, self.bottom = left, width - 14, 8, height - 40
+        self.left = left or 26 + 7 * max([3, *(len(words) for _, words in y.ticks)])
+        self.right, self.top, self.bottom = width - 14, 8, height - 40
         self.parts: list[str] = []
         self.legend: dict[str, str] = {}
         self._draw_axes()

@@ -1,0 +1,179 @@
+import io
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from report_support import grid, make_dataset, run_study
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.metrics import confusion_matrix
+from sklearn.naive_bayes import GaussianNB
+
+from valflow.report.html import render_report
+from valflow.report.notebook import study_html
+from valflow.report.quadrants import dividing_score, quadrant
+from valflow.results.folds import Candidate
+from valflow.results.study import Finding, Ranking, StudyResult
+
+CURVES = {"ROC", "Precision and recall", "Calibration", "Metrics against the threshold"}
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.texts = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.attributes += attrs
+
+    def handle_data(self, data):
+        self.texts.append(data.strip())
+
+    @property
+    def figures(self):
+        return {value for name, value in self.attributes if name == "aria-label"}
+
+
+def sound(html):
+    """The page, once it is seen to stand alone and to draw at real coordinates."""
+    page = Page(html)
+    assert not page.tags & {"script", "img", "link", "iframe", "a"}
+    assert not [pair for pair in page.attributes if re.search(r"\b(nan|inf)\b", pair[1] or "")]
+    return page
+
+
+def test_the_report_leads_with_the_verdict(regression):
+    html, result = regression.report(), regression.result
+    top, estimate = html[: html.index("<h2>")], result.estimates["rmse"]
+    assert f"{estimate.low:.4f} to {estimate.high:.4f}" in top and result.verdict in top
+    page = sound(html)
+    assert {"knn: n_neighbors", "Predicted against actual", "Residuals"} <= page.figures
+    assert {"From the 16 predictions for test rows.", result.digest, "seed: 0"} <= set(page.texts)
+
+
+def test_it_is_the_same_from_the_stored_files(binary):
+    result = StudyResult.model_validate_json(binary.result.model_dump_json())
+    predictions = pd.read_parquet(io.BytesIO(binary.artifact("predictions.parquet")))
+    assert render_report("trial", result, predictions, binary.config) == binary.report()
+
+
+def test_a_classifier_gets_its_curves_and_segments(binary):
+    html = binary.report()
+    assert sound(html).figures >= CURVES and "site = north" in html
+    test = binary.predictions.query("level == 'test'")
+    counts = re.findall(r"<title>\w+ as \w+: (\d+)</title>", html)
+    assert (
+        list(map(int, counts))
+        == confusion_matrix(test["actual"], test["prediction"]).ravel().tolist()
+    )
+
+
+def test_decision_scores_give_every_curve_but_calibration():
+    study = run_study(make_dataset(classes=[False, True]), {"m": RidgeClassifier()}, ["f1"])
+    assert CURVES - sound(study.report()).figures == {"Calibration"}
+
+
+def test_validation_predictions_stand_in_for_test_rows_and_say_so():
+    models = {"line": LinearRegression(), "mean": DummyRegressor()}
+    repeated = {"strategy": "holdout", "repeats": 12}
+    html = run_study(make_dataset(), models, ["mae"], test="none", validate=repeated).report()
+    assert "192 validation predictions, pooled over 12 splits" in html and "flatter" in html
+    assert "mae over 12 validation splits" in sound(html).figures
+
+
+@pytest.mark.parametrize(
+    ("fields", "estimator", "split", "expected"),
+    [
+        ({"outputs": 2}, LinearRegression(), {}, "Residuals: y1"),
+        ({"rows": 600, "classes": list(range(60))}, GaussianNB(), {}, "The 50 largest of 60"),
+        ({"y": np.ones(80)}, LinearRegression(), {}, "no candidate beats"),
+        ({"y": np.arange(80) * 1e-12}, LinearRegression(), {}, "e-11"),
+        ({"rows": 60}, LinearRegression(), {"test": "none", "validate": "loo"}, "first 50 of 60"),
+        (
+            {"rows": 20, "classes": [0, 1]},
+            GaussianNB(),
+            {"test": "none", "validate": "loo"},
+            "pool the 20",
+        ),
+        ({}, LinearRegression(), {"test": "kfold", "validate": "holdout"}, "chosen there"),
+        ({}, LinearRegression(), {"test": {"strategy": "holdout", "size": 1}}, "No interval"),
+        (
+            {"times": np.arange(80.0), "roles": {"time": "b"}},
+            LinearRegression(),
+            {},
+            "earlier in b",
+        ),
+        (
+            {"classes": [0, 1], "weights": np.arange(80) % 3 / 2},
+            GaussianNB(),
+            {},
+            "by their weight",
+        ),
+    ],
+)
+def test_unusual_studies_are_drawn(fields, estimator, split, expected):
+    study = run_study(make_dataset(**fields), {"m": estimator, "broken": "Error: why"}, **split)
+    html = study.report()
+    sound(html)
+    assert expected in html and "broken: Error: why" in html
+    assert "broken: Error: why" in study.terminal()
+    assert "broken: Error: why" in study_html(study.result)
+
+
+def test_names_and_labels_stay_text():
+    text = '<img src=x>&"'
+    dataset = make_dataset(100, [text, text + "2"], names=(text, "b"), name=text, target=[text])
+    models = {
+        Candidate(f"{text}{i}", text, params={text: f"{text}{i}"}): LogisticRegression(C=i)
+        for i in (1, 2)
+    }
+    study = replace(
+        run_study(dataset, models | {"bad": text}, ["f1"]), config=text, experiment=text
+    )
+    study.result.findings = [Finding(code=text, message=text, cure=text)]
+    ranking = Ranking(
+        metrics={text: text},
+        scores={text: {text: 1.0, "other": 0.5}},
+        mean_ranks={text: 1, "other": 2},
+        friedman_chi2=None,
+        friedman_f=None,
+        p=None,
+        critical_difference=1,
+        pairs=[],
+    )
+    assert "Mean ranks" in sound(study.report(ranking)).figures
+    for html in (study.report(ranking), study_html(study.result)):
+        assert text in sound(html).texts and "<img" not in html and "&amp;lt;" not in html
+
+
+def test_its_size_is_bounded_in_rows_and_candidates(binary):
+    random, rows = np.random.default_rng(0), 200_000
+    large = binary.predictions.sample(rows, replace=True, random_state=0).assign(
+        level="test", proba_yes=random.random(rows)
+    )
+    first = binary.result.chosen_candidate
+    binary.result.candidates += [
+        first.model_copy(update={"name": f"c{i}", "params": {"C": i + 1}}) for i in range(3000)
+    ]
+    assert len(render_report("n", binary.result, large, "")) < 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("train", "val", "name"),
+    [(0.1, 0.1, "generalises"), (0.1, 5, "overfit"), (5, 5, "poor"), (5, 0.1, "lucky")],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_two_by_two_follows_the_metrics_direction(train, val, name, sign):
+    result = run_study(
+        make_dataset(), grid("m", DummyRegressor(), "strategy", ["mean", "median"]), ["mae"]
+    ).result
+    result.directions["mae"] = "min" if sign > 0 else "max"
+    best, other = result.candidates
+    result.baseline.val["mae"].mean, best.val["mae"].mean = sign * 6, sign * 0.1
+    other.train["mae"].mean, other.val["mae"].mean = sign * train, sign * val
+    assert quadrant(result, other, dividing_score(result)) == name
