@@ -50,12 +50,15 @@ class Rule:
         """A position among all the candidates."""
         return int(self.entrants[self.apply(self.standings.means[None, self.entrants])[0]])
 
-    def apply(self, means: np.ndarray) -> np.ndarray:
-        """(trials, entrants) of scores -> the winner of each trial, as a place among entrants."""
+    def apply(self, means: np.ndarray, slack: float = 0.0) -> np.ndarray:
+        """(trials, entrants) of scores -> the winner of each trial, as a place among entrants.
+
+        Scores within `slack` of each other are tied.
+        """
         merits = self.standings.metric.sign * means
         best, top = merits.argmax(axis=1), merits.max(axis=1)
-        good_enough = merits >= (top - self.margins(best, top) - ROUNDING * abs(top))[:, None]
-        return np.where(good_enough, self.preference, np.inf).argmin(axis=1)
+        floor = top - self.margins(best, top) - ROUNDING * abs(top) - slack
+        return np.where(merits >= floor[:, None], self.preference, np.inf).argmin(axis=1)
 
     def margins(self, best: np.ndarray, top: np.ndarray) -> np.ndarray:
         """How far behind the best entrant, whose score is `top`, a simpler one may be."""
@@ -69,8 +72,9 @@ def _why_none(standings: Standings, model: str | None) -> str:
     if len(standings.left_out) == len(standings.level.splits):
         reasons = "; ".join(dict.fromkeys(each.reason for each in standings.left_out.values()))
         return (
-            f"No candidate can be chosen: {name} is undefined on every validation fold ({reasons}). "
-            "Choose by another metric with `select.metric`, or score more rows in each fold."
+            f"No candidate can be chosen: {name} is undefined on every validation fold "
+            f"({reasons}). Choose by another metric with `select.metric`, or score more rows in "
+            "each fold."
         )
     names_by_fault: dict[str, list[str]] = {}
     for evaluation, series in zip(standings.evaluations, standings.series, strict=True):

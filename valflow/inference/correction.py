@@ -44,7 +44,9 @@ def corrected(
             units = standings.level.units.bundled(most, seed)
             out_of_bag = _out_of_bag(rule, scores, own, units, seed)
             for metric, (winners, chosen) in zip(own, out_of_bag, strict=True):
-                found[metric.name] = _estimate(metric, plain[metric.name], winners, chosen, units)
+                found[metric.name] = _estimate(
+                    metric, plain[metric.name], winners, chosen, units, len(standings.level.splits)
+                )
     return found
 
 
@@ -62,9 +64,12 @@ def _out_of_bag(
         return deviations(level, standings.evaluations[position].folds, of, units)
 
     deciding = np.array([moves(each, [standings.metric])[0] for each in rule.entrants])
+    # Numerical error would break ties in favour of the best on all units, the left-out included.
+    errors = np.linalg.norm(deciding, axis=1)
+    slack = 1e-4 * float(np.median(errors[errors > 0])) if errors.any() else 0.0
     places = np.concatenate(
         [
-            rule.apply(standings.means[rule.entrants] + part @ deciding.T)
+            rule.apply(standings.means[rule.entrants] + part @ deciding.T, slack)
             for part in np.array_split(in_bag, RESAMPLES // RESAMPLES_AT_ONCE)
         ]
     )
@@ -86,7 +91,12 @@ def _out_of_bag(
 
 
 def _estimate(
-    metric: Metric, plain: Estimate, winners: np.ndarray, chosen: np.ndarray, units: Units
+    metric: Metric,
+    plain: Estimate,
+    winners: np.ndarray,
+    chosen: np.ndarray,
+    units: Units,
+    splits: int,
 ) -> Estimate:
     assert plain.value is not None
     defined = np.isfinite(winners - chosen)
@@ -100,6 +110,10 @@ def _estimate(
         return Estimate(value=value, method=method, note=units.too_few)
 
     widening = t_quantile(units.count - 1) / t_quantile(math.inf)
+    if splits == 1:
+        # A third of the units varies more than all of them. With several splits that slack
+        # stands in for the folds' dependence on each other; one split has none.
+        widening /= math.sqrt(math.e - 1)
     below, above = widening * (np.quantile(winners[defined], TAILS) - winners[defined].mean())
     if plain.low is not None and plain.high is not None:
         # Having chosen among several cannot make a score more certain than it would be alone.

@@ -29,8 +29,13 @@ def standard_error(by_unit: np.ndarray) -> float:
 
 def sample_deviations(metric: Metric, rows: ScoredRows, units: Units) -> np.ndarray:
     """For one set of rows on which the metric is defined."""
-    if not metric.formula.opaque:
-        return units.sums(metric.influence(rows))
+    if metric.formula.opaque:
+        return jackknife(metric, rows, units)
+    return units.sums(metric.influence(rows))
+
+
+def jackknife(metric: Metric, rows: ScoredRows, units: Units) -> np.ndarray:
+    """The same from scoring the rows without each unit in turn, so for few units only."""
     kept = units.codes != np.arange(units.count)[:, None]
     without = metric.value(rows.resampled(kept))
     if np.isnan(without).all():
@@ -52,7 +57,7 @@ def deviations(level: Level, folds: Folds, metrics: Sequence[Metric], units: Uni
 def _over_folds(
     level: Level, folds: Folds, metrics: Sequence[Metric], units: Units
 ) -> dict[str, np.ndarray]:
-    """A row moves the mean of folds by its part in its fold, and by that fold's part in the mean."""
+    """A row moves the mean by its part in its fold, and by that fold's part in the mean."""
     values = np.full((len(metrics), len(folds)), np.nan)
     within = np.zeros((len(metrics), units.count))
     end = 0

@@ -50,4 +50,6 @@ class Intervals:
         method = f"Nadeau-Bengio over {splits} splits"
         estimate = bounded(metric, series.mean, series.mean - reach, series.mean + reach, method)
         estimate.note = estimate.note or series.undefined
+        if self.level.folds_are_units and units.kind == "groups" and not estimate.note:
+            estimate.note = "the mean of each group's own score, not a score of all rows together"
         return estimate

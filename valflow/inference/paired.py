@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from valflow.inference.bounds import ALPHA, is_negligible, t_quantile
+from valflow.inference.bounds import ALPHA, t_quantile
 from valflow.inference.deviations import deviations, units_for
 from valflow.inference.intervals import overlap_factor
 from valflow.inference.level import Folds, Level
@@ -76,8 +76,7 @@ class Paired:
 
     def _comparison(self, difference: float, error: float, p: float, adjusted: float) -> Comparison:
         if np.isnan(error):
-            same = self.degrees == 0 or is_negligible(abs(difference), abs(self.means).min())
-            return Comparison(difference=difference, tied=same)
+            return Comparison(difference=difference, tied=bool(difference == 0 or not self.degrees))
         reach = t_quantile(self.degrees) * error
         return Comparison(
             difference=difference,

@@ -8,11 +8,17 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from valflow.inference.bounds import TAILS, bounded, is_negligible, t_quantile
-from valflow.inference.deviations import JACKKNIFE_UNITS, sample_deviations, standard_error
+from valflow.inference.deviations import (
+    JACKKNIFE_UNITS,
+    jackknife,
+    sample_deviations,
+    standard_error,
+)
 from valflow.inference.units import Units
 from valflow.metrics.labels import Cost, Count, Proportion
 from valflow.metrics.metric import MeanLoss, Metric
 from valflow.metrics.probabilities import RocAuc
+from valflow.metrics.regression import R2, MedianAbsoluteError
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import quotient
 from valflow.results.folds import Score, Undefined
@@ -34,7 +40,6 @@ class SampleIntervals:
         self.seed = seed
         self.resamples = max(FEWEST_RESAMPLES, RESAMPLES * 20 // max(among, 20))
         self.rescores = len(units.codes) * among <= RESCORED_ROWS
-        self.is_alone = among == 1
         self.t = t_quantile(max(units.count - 1, 1))
 
     def estimates(
@@ -71,11 +76,14 @@ class SampleIntervals:
             return low * total, high * total, f"{method}, as a count of the scored rows"
         if isinstance(formula, RocAuc):
             return self._delong(metric, value, rows)
-        if resampled is not None and (self.is_alone or not formula.opaque):
-            if formula.opaque:
-                resampled = rows.resampled(self._row_draws[:FEWEST_RESAMPLES])
-            return self._percentile(metric.value(resampled))
-        return self._normal(metric, value, rows)
+        if isinstance(formula, R2):
+            return self._on_log_of_unexplained(metric, value, rows)
+        # Percentiles cover too rarely with few clusters, but the jackknife fails on a median.
+        few_clusters = self.units.count <= JACKKNIFE_UNITS and self.units.kind != "rows"
+        by_jackknife = few_clusters and not isinstance(formula, MedianAbsoluteError)
+        if resampled is None or formula.opaque or by_jackknife:
+            return self._normal(metric, value, rows)
+        return self._percentile(metric.value(resampled))
 
     @cached_property
     def _row_draws(self) -> np.ndarray:
@@ -114,7 +122,8 @@ class SampleIntervals:
 
     def _wilson(self, share: float, trials: float, error: float, rows: ScoredRows) -> Interval:
         z, method = t_quantile(math.inf), "Wilson"
-        trials *= float(rows.total / (rows.weights @ rows.weights))  # Kish's, if weights differ
+        weights = self.units.sums(rows.weights) if self.units.kind == "rows" else rows.weights
+        trials *= float(rows.total / (weights @ weights))  # Kish's size, where weights differ
         if not self.units.are_single_rows:
             z, method = self.t, f"Wilson on the effective size of {self.units.kind}"
         if not self.units.are_single_rows or rows.dataset.weights is not None:
@@ -152,5 +161,14 @@ class SampleIntervals:
         units = self.units
         if metric.formula.opaque:
             units = units.bundled(JACKKNIFE_UNITS, self.seed)
-        reach = t_quantile(units.count - 1) * standard_error(sample_deviations(metric, rows, units))
+        # With few units the first-order error is too small; the jackknife's is not.
+        few = units.count <= JACKKNIFE_UNITS and not isinstance(metric.formula, MedianAbsoluteError)
+        deviations_of = jackknife if few else sample_deviations
+        reach = t_quantile(units.count - 1) * standard_error(deviations_of(metric, rows, units))
         return value - reach, value + reach, f"t interval over {units.kind} (approximate)"
+
+    def _on_log_of_unexplained(self, metric: Metric, value: float, rows: ScoredRows) -> Interval:
+        """1 - R2 is a ratio of variances, which errs by a factor."""
+        _, high, method = self._normal(metric, value, rows)
+        factor = np.exp((high - value) / (1 - value)) if value < 1 else 1.0
+        return 1 - (1 - value) * factor, 1 - (1 - value) / factor, method

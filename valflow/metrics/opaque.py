@@ -17,6 +17,12 @@ from valflow.results.folds import Predictions
 
 class Opaque(Formula):
     opaque = True
+    takes_weights = False
+
+    def weighing(self, rows: ScoredRows) -> dict[str, np.ndarray]:
+        if rows.dataset.weights is None or not self.takes_weights:
+            return {}
+        return {"sample_weight": rows.row_weights.copy()}
 
     def call(self, rows: ScoredRows) -> Any:
         raise NotImplementedError
@@ -62,10 +68,6 @@ def answering(rows: ScoredRows, values: np.ndarray) -> ScoredRows:
     return replace(rows, predictions=Predictions(values, proba))
 
 
-def weight_argument(rows: ScoredRows) -> dict[str, np.ndarray]:
-    return {} if rows.dataset.weights is None else {"sample_weight": rows.row_weights.copy()}
-
-
 @dataclass(frozen=True)
 class Imported(Opaque):
     """Gets copies, so that it cannot change what other metrics read."""
@@ -83,7 +85,7 @@ class Imported(Opaque):
             truth, answers = rows.classes[rows.y], rows.proba[:, column].copy()
         else:
             truth, answers = rows.classes[rows.y], rows.classes[rows.predictions.values]
-        return self.function(truth, answers, **weight_argument(rows) if self.takes_weights else {})
+        return self.function(truth, answers, **self.weighing(rows))
 
 
 def takes_weights(function: Callable[..., Any]) -> bool:

@@ -1,6 +1,6 @@
 """scikit-learn's named scorers, fed from stored predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -11,8 +11,9 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from valflow.config.datasets import Task
 from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
-from valflow.metrics.opaque import Opaque, answering, weight_argument
+from valflow.metrics.opaque import Opaque, answering
 from valflow.metrics.rows import ScoredRows
+from valflow.metrics.tallies import UndefinedError
 from valflow.results.folds import Predictions
 
 _scorer_named = cache(get_scorer)
@@ -55,6 +56,7 @@ class Scorer(Opaque):
     uses_labels: bool = False
     needs_proba: bool = False
     ranks: bool = False
+    takes_weights: bool = True
 
     def call(self, rows: ScoredRows) -> Any:
         if rows.dataset.task == "regression":
@@ -63,7 +65,7 @@ class Scorer(Opaque):
         return self.ask(model, model.order[rows.y])
 
     def ask(self, model: _StoredRegressor | _StoredClassifier, y: np.ndarray) -> float:
-        value = _scorer_named(self.name)(model, None, y, **weight_argument(model.rows))
+        value = _scorer_named(self.name)(model, None, y, **self.weighing(model.rows))
         return 0 - value if self.name.startswith("neg_") else value
 
 
@@ -81,12 +83,20 @@ def scorer_metric(name: str, dataset: Dataset) -> Metric:
     """Tries the scorer on made-up rows. UndefinedError means that it cannot score this target."""
     full_name = scorer_names(dataset.task)[name]
     scorer, rows = Scorer(full_name), _made_up_rows(dataset)
-    scorer.value(rows)
+    try:
+        scorer.value(rows)
+    except UndefinedError:
+        scorer = replace(scorer, takes_weights=False)  # some have no use for them, like max_error
+        scorer.value(rows)
     if dataset.task == "classification":
         model = _StoredClassifier(rows)
         scorer.ask(model, model.order[rows.y])
-        asked = model.asked
-        scorer = Scorer(full_name, asked == "labels", asked == "proba", ranks="roc_auc" in name)
+        scorer = replace(
+            scorer,
+            uses_labels=model.asked == "labels",
+            needs_proba=model.asked == "proba",
+            ranks="roc_auc" in name,
+        )
     return Metric(name, "max" if name == full_name else "min", scorer)
 
 
