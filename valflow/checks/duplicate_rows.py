@@ -8,7 +8,6 @@ import pandas as pd
 from valflow.checks.setting import FEWEST_ROWS, Setting
 from valflow.checks.wording import config_line
 from valflow.results.study import Finding
-from valflow.splits.level import members
 
 LEAST_SHARE = 0.02
 MOST_CELLS = 300_000
@@ -53,7 +52,7 @@ def find(setting: Setting) -> Copies | None:
     targets = pd.util.hash_array(dataset.y[rows].ravel()).reshape(len(rows), -1)
     whole = _row_hashes(np.column_stack([features, targets]))
     distinct = ~pd.Index(whole).duplicated()
-    shuffled = _shuffled_columns(setting, rows[distinct], cells[distinct])
+    shuffled = np.random.default_rng(0).permuted(cells[distinct], axis=0)
     if _repeated(_row_hashes(shuffled)) > repeated / 10 or _repeated(whole) < 0.95 * repeated:
         return None
     share = _share_with_copy_in_training(setting, rows, whole)
@@ -76,13 +75,6 @@ def _most_varied(setting: Setting, rows: np.ndarray) -> tuple[str, int]:
     counts = (np.diff(np.sort(table, axis=0), axis=0) > 0).sum(0) + 1
     best = np.where(np.isnan(table).any(0), 0, counts).argmax()
     return setting.features[best], int(counts[best])
-
-
-def _shuffled_columns(setting: Setting, rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Each column is shuffled by itself, within each class, as one class may be much alike."""
-    dataset, random = setting.dataset, np.random.default_rng(0)
-    parts = [np.arange(len(rows))] if dataset.classes is None else members(dataset.y[rows])
-    return np.concatenate([random.permuted(cells[part], axis=0) for part in parts])
 
 
 def _row_hashes(cells: np.ndarray) -> np.ndarray:
