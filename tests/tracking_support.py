@@ -294,3 +294,25 @@ def runs_of(client, study_id, kind=None):
     wanted += f" AND tags.`valflow.kind` = '{kind}'" if kind else ""
     experiment_ids = [each.experiment_id for each in client.search_experiments()]
     return client.search_runs(experiment_ids, wanted, max_results=50_000)
+
+
+def assert_logged_once(client, study, result, registered):
+    """`study`, a MadeUpStudy, is in the store as one uninterrupted attempt would have left it."""
+    runs = runs_of(client, result.run_id)
+    assert {run.info.status for run in runs} == {"FINISHED"}
+    assert len(runs) == 2 + len(study.candidates) * (1 + len(study.splits))
+    folds = [run for run in runs if run.data.tags["valflow.kind"] == "fold"]
+    for number, candidate in enumerate(result.candidates):
+        expected = [study.score(number, fold) for fold in range(len(study.splits))]
+        own = [run for run in folds if run.data.tags["mlflow.parentRunId"] == candidate.run_id]
+        assert sorted(run.data.metrics["val_rmse"] for run in own) == expected
+        steps = client.get_metric_history(candidate.run_id, "val_rmse_by_fold")
+        assert sorted(each.value for each in steps) == expected
+    run = client.get_run(result.run_id)
+    assert len(run.inputs.dataset_inputs) == len(run.outputs.model_outputs) == 1
+    experiment_id = run.info.experiment_id
+    assert len(client.search_runs([experiment_id], "tags.`valflow.kind` = 'study'")) == 1
+    (model,) = client.search_logged_models([experiment_id])
+    assert (model.model_uri, model.status) == (result.model_uri, "READY")
+    (version,) = client.search_model_versions(f"name = '{registered}'")
+    assert client.get_model_version_by_alias(registered, "champion").version == version.version

@@ -8,6 +8,7 @@ import requests
 import sqlalchemy.exc
 
 from valflow.errors import ValflowError
+from valflow.secrets import redact
 
 _FULL = re.compile(r"No space left|disk is full|not enough space|quota exceeded", re.IGNORECASE)
 _NETWORK = (
@@ -38,7 +39,7 @@ def is_outage(error: BaseException) -> bool:
 def reason_for(error: BaseException) -> str:
     """The innermost cause, which is the one that says what happened."""
     *_, cause = _causes(error)
-    first_line = str(cause).strip().partition("\n")[0][:400]
+    first_line = redact(str(cause).strip().partition("\n")[0])[:1000]
     return first_line or type(cause).__name__
 
 

@@ -10,21 +10,28 @@ from mlflow.exceptions import MlflowException
 
 from valflow.results.package import ModelPackage
 from valflow.serving.save import save_model
-from valflow.tracking.store import every
+from valflow.tracking.store import Store, every
 
 MODEL_NAME = "model"
+CANDIDATE_TAG = "valflow.candidate"
 
 
-def find_model(client: Any, experiment_id: str, run_id: str) -> LoggedModel | None:
+def reserve(client: Any, experiment_id: str, run_id: str, tags: dict[str, str]) -> LoggedModel:
+    """An earlier attempt's model is taken over, unless that attempt chose another candidate."""
     wanted = f"source_run_id = '{run_id}' AND name = '{MODEL_NAME}'"
-    return next(every(client.search_logged_models, [experiment_id], wanted), None)
+    for model in list(every(client.search_logged_models, [experiment_id], wanted)):
+        if model.tags.get(CANDIDATE_TAG) == tags[CANDIDATE_TAG]:
+            return model
+        if model.status != LoggedModelStatus.READY:
+            client.delete_logged_model(model.model_id)
+    return client.create_logged_model(experiment_id, MODEL_NAME, run_id, tags=tags)
 
 
-def store_model(client: Any, model: LoggedModel, package: ModelPackage) -> None:
+def save(store: Store, model: LoggedModel, package: ModelPackage) -> None:
     """A model that is complete may be registered and in use, so it is never overwritten."""
     if model.status == LoggedModelStatus.READY:
         return
-    run_id, model_id = model.source_run_id, model.model_id
+    client, run_id, model_id = store.client, model.source_run_id, model.model_id
     with tempfile.TemporaryDirectory() as folder:
         save_model(
             package,
@@ -33,23 +40,24 @@ def store_model(client: Any, model: LoggedModel, package: ModelPackage) -> None:
             model_id=model_id,
             artifact_path=MODEL_NAME,
         )
-        client.log_model_artifacts(model_id, folder)
+        store.files_at(model.artifact_location).log_artifacts(folder)
     outputs = client.get_run(run_id).outputs
     if not (outputs and any(each.model_id == model_id for each in outputs.model_outputs)):
         client.log_outputs(run_id, [LoggedModelOutput(model_id, step=0)])
     client.finalize_logged_model(model_id, LoggedModelStatus.READY)
 
 
-def register_model(client: Any, model: LoggedModel, name: str, alias: str | None) -> str:
+def register(client: Any, model: LoggedModel, name: str, alias: str | None) -> str:
     try:
         client.create_registered_model(name)
     except MlflowException as error:
         if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
             raise
     run_id, model_id = model.source_run_id, model.model_id
-    versions = list(every(client.search_model_versions, f"run_id = '{run_id}'"))
+    source = f"models:/{model_id}"
+    of_study = every(client.search_model_versions, f"run_id = '{run_id}'")
+    versions = [each for each in of_study if each.source == source]
     if not any(each.name == name for each in versions):
-        source = f"models:/{model_id}"
         versions.append(client.create_model_version(name, source, run_id, model_id=model_id))
     version = next(each.version for each in versions if each.name == name)
     # MLflow's UI links a model to its versions through this tag.

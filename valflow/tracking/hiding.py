@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _FREE_TEXT = {
     *("name", "candidate", "chosen", "test_choices", "params", "error", "undefined"),
-    *("verdict", "unmet", "message", "cure"),
+    *("verdict", "unmet", "message", "cure", "dataset", "description"),
 }
 _NUMBER = re.compile(r"[\d.eE+-]+")
 _HTML_PIECE = re.compile(r"<style\b.*?</style>|<[^>]*>|([^<]+)", re.DOTALL)

@@ -14,6 +14,9 @@ FORMAT_TAG = "valflow.format"
 FINGERPRINT_TAG = "valflow.fingerprint"
 ERROR_TAG = "valflow.error"
 DESCRIPTION_TAG = "mlflow.note.content"
+MODEL_TAG = "valflow.model"
+# Set only when they apply, so those of an earlier attempt may have to go.
+PASSING_TAGS = (ERROR_TAG, "valflow.undefined", "valflow.finding.", "valflow.unmet", "valflow.tied")
 
 RUN_STATUS = {"ok": "FINISHED", "failed": "FAILED", "timeout": "FAILED", "dropped": "KILLED"}
 
@@ -59,7 +62,7 @@ def conclusion_tags(result: StudyResult) -> dict[str, str]:
         "valflow.choice": result.chosen,
         "valflow.verdict": result.verdict,
         "valflow.unmet": "\n".join(result.unmet),
-        "valflow.model": result.model_uri,
+        MODEL_TAG: result.model_uri,
         "valflow.registered": result.registered,
     }
     for code in dict.fromkeys(finding.code for finding in result.findings):
@@ -86,7 +89,7 @@ def summary_series(scored: CandidateResult | BaselineResult) -> dict[str, list[f
 
 
 def candidate_tags(result: StudyResult, candidate: CandidateResult) -> dict[str, str]:
-    tags = {"valflow.status": candidate.status}
+    tags: dict[str, str] = {"valflow.status": candidate.status}
     tags["valflow.chosen"] = _flag(candidate.name == result.chosen)
     if candidate.versus_chosen:
         tags["valflow.tied"] = _flag(candidate.versus_chosen.tied)

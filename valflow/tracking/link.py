@@ -39,7 +39,7 @@ class Link:
         self._is_sending = self._is_stopping = self._has_studies = False
         self._failure: str | None = None
         self._outage: str | None = None
-        self._child = _idle_child() or processes.Child(serve, os.getpid())
+        self._child = _idle_child() or processes.Child(serve)
         self.post("open", replace(opening, number=self._number))
 
     def start_sending(self) -> None:

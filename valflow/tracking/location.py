@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 ARTIFACTS_FOLDER = "mlruns"
+BUSY_SECONDS = 20  # as long as MLflow waits for a locked SQLite file
 
 _SQLITE = "sqlite:///"
 _DATABASES = {"sqlite", "postgresql", "mysql", "mssql"}

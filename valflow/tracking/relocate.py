@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from valflow.tracking.location import ARTIFACTS_FOLDER
+from valflow.tracking.location import ARTIFACTS_FOLDER, BUSY_SECONDS
 
 HOME_TAG = "valflow.home"  # on an experiment: the database's folder when it was last opened
 
@@ -29,7 +29,7 @@ def home_of(file: Path) -> str:
 def relocate(file: Path) -> None:
     home = home_of(file)
     elsewhere = "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?"
-    with closing(sqlite3.connect(file, 20, isolation_level=None)) as database:
+    with closing(sqlite3.connect(file, BUSY_SECONDS, isolation_level=None)) as database:
         if not database.execute(elsewhere, [HOME_TAG, home]).fetchall():
             return
         database.execute("BEGIN IMMEDIATE")

@@ -66,6 +66,13 @@ class Runs:
     def tags_of(self, key: str) -> dict[str, str]:
         return self._stored[key].tags
 
+    def drop_tags(self, record: RunRecord, prefixes: tuple[str, ...]) -> None:
+        """Deletes the run's tags that start so, unless `record` has them too."""
+        tags = self.tags_of(record.key)
+        for key in [key for key in tags if key.startswith(prefixes) and key not in record.tags]:
+            del tags[key]
+            self._store.client.delete_tag(self.ids[record.key], key)
+
     def close_running(self, status: str) -> None:
         closing = []
         for run in self._search("attributes.status = 'RUNNING'"):

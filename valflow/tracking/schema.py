@@ -12,9 +12,7 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from valflow.errors import ValflowError
 from valflow.tracking.events import now
-from valflow.tracking.location import ARTIFACTS_FOLDER
-
-BUSY_SECONDS = 20  # as long as MLflow waits for a locked SQLite file
+from valflow.tracking.location import ARTIFACTS_FOLDER, BUSY_SECONDS
 
 _LOCKS = {  # each is held until the connection ends
     "postgresql": "SELECT pg_advisory_lock(7261636)",
@@ -55,6 +53,10 @@ def create_sqlite(file: Path) -> None:
                 [(file.parent / ARTIFACTS_FOLDER / "0").as_uri(), now(), now()],
             )
         database.execute("COMMIT")
+
+
+def create_tables(uri: str) -> None:
+    SqlAlchemyStore(uri, ARTIFACTS_FOLDER)
 
 
 def holds_a_store(connection: sqlalchemy.Connection) -> bool:

@@ -19,16 +19,16 @@ if TYPE_CHECKING:
     from valflow.tracking.session import Session
 
 
-def serve(connection: Connection, driver: int) -> None:
+def serve(connection: Connection) -> None:
     # MLflow's logs and warnings can quote URIs. What matters reaches the driver as an error.
     logging.disable()
     warnings.simplefilter("ignore")
-    _Service(connection, driver).run()
+    _Service(connection).run()
 
 
 class _Service:
-    def __init__(self, connection: Connection, driver: int) -> None:
-        self._connection, self._driver = connection, driver
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._driver = connection, os.getppid()
         self._inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._stop = threading.Event()
         self._is_signalled = False

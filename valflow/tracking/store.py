@@ -10,9 +10,16 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from valflow.errors import ValflowError
-from valflow.tracking.location import ARTIFACTS_FOLDER, is_database, is_server, sqlite_file
+from valflow.tracking.location import (
+    ARTIFACTS_FOLDER,
+    BUSY_SECONDS,
+    is_database,
+    is_server,
+    sqlite_file,
+)
 from valflow.tracking.relocate import HOME_TAG, home_of, relocate
 
 FIRST_ANSWER_SECONDS = 5
@@ -28,7 +35,8 @@ class Store:
         """SQLAlchemy's way in, for a database that is opened directly."""
         from mlflow.store.db.utils import create_sqlalchemy_engine
 
-        return create_sqlalchemy_engine(self.uri)
+        wait = f"?timeout={BUSY_SECONDS}" if self.file and "?" not in self.uri else ""
+        return create_sqlalchemy_engine(self.uri + wait)
 
     def prepare(self) -> None:
         """Does the slow part of opening, and fails if the store is down. Nothing is written."""
@@ -43,7 +51,11 @@ class Store:
     def exists(self) -> bool:
         if not is_database(self.uri):
             if is_server(self.uri):
-                with _impatiently():
+                # Left alone, MLflow's client spends four minutes on a server that is down.
+                with environment(
+                    MLFLOW_HTTP_REQUEST_MAX_RETRIES="0",
+                    MLFLOW_HTTP_REQUEST_TIMEOUT=str(FIRST_ANSWER_SECONDS),
+                ):
                     MlflowClient(self.uri).search_experiments(max_results=1)
             return True
         from valflow.tracking import schema
@@ -60,12 +72,14 @@ class Store:
             return MlflowClient(self.uri)
         from valflow.tracking import schema
 
-        if not self.file:
-            with schema.alone_in(self.engine):
-                return MlflowClient(self.uri)
-        schema.create_sqlite(self.file)
+        if self.file:
+            schema.create_sqlite(self.file)
+        with schema.alone_in(self.engine):
+            if not self.exists():
+                schema.create_tables(self.uri)
         client = MlflowClient(self.uri)
-        relocate(self.file)
+        if self.file:
+            relocate(self.file)
         return client
 
     def experiment(self, name: str) -> Experiment:
@@ -83,6 +97,10 @@ class Store:
         for key, value in tags.items():
             if experiment.tags.get(key) != value:
                 self.client.set_experiment_tag(experiment.experiment_id, key, value)
+
+    def files_at(self, location: str) -> Any:
+        # The client's own methods remember each run's location, even once the store has moved.
+        return get_artifact_repository(location, tracking_uri=self.uri)
 
     def _artifact_location(self, name: str) -> str | None:
         if not is_database(self.uri):
@@ -119,12 +137,8 @@ def _check_usable(experiment: Experiment, uri: str) -> None:
 
 
 @contextmanager
-def _impatiently() -> Iterator[None]:
-    """Left alone, MLflow's client spends four minutes on a server that is down."""
-    settings = {
-        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
-        "MLFLOW_HTTP_REQUEST_TIMEOUT": str(FIRST_ANSWER_SECONDS),
-    }
+def environment(**settings: str) -> Iterator[None]:
+    """For what MLflow lets a caller set in no other way."""
     before = {name: os.environ[name] for name in settings if name in os.environ}
     os.environ.update(settings)
     try:

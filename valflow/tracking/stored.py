@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from valflow.errors import InputError, ValflowError
 from valflow.secrets import redact
+from valflow.tracking.local_models import local_model
 from valflow.tracking.location import quieten_mlflow, resolve_uri
-from valflow.tracking.relocate import local_path
 
 if TYPE_CHECKING:
     from valflow.results.study import StudyResult
@@ -65,6 +65,9 @@ def model_folder(model: str, uri: str | None) -> Iterator[Path]:
     if ":/" not in model[2:] and (Path(model) / "MLmodel").is_file():
         yield Path(model)
         return
+    if folder := local_model(model, resolve_uri(uri)):
+        yield folder
+        return
     store = open_store(uri)
     with tempfile.TemporaryDirectory() as scratch:
         with _explained(store):
@@ -81,24 +84,19 @@ def _fetch_model(store: Store, model: str, scratch: str) -> Path:
     from mlflow.exceptions import MlflowException
 
     from valflow.tracking.failures import is_outage, reason_for
+    from valflow.tracking.layout import MODEL_TAG
+    from valflow.tracking.store import environment
 
     if ":/" not in model:
         study = _finished_study(store, model)
-        if "valflow.model" not in study.data.tags:
+        if MODEL_TAG not in study.data.tags:
             raise InputError(
                 f"The study {study.info.run_id} kept no model. Run it with `refit: all` to get one."
             )
-        model = study.data.tags["valflow.model"]
+        model = study.data.tags[MODEL_TAG]
     try:
-        if model.startswith("models:/m-") and model.count("/") == 1 and "@" not in model:
-            logged = store.client.get_logged_model(model.removeprefix("models:/"))
-            if folder := local_path(logged.artifact_location):
-                return folder
-        return Path(
-            download_artifacts(
-                model, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri
-            )
-        )
+        with environment(MLFLOW_TRACKING_URI=store.uri):  # `models:` URIs heed no argument
+            return Path(download_artifacts(model, dst_path=scratch))
     except (MlflowException, OSError) as error:
         if is_outage(error):
             raise
@@ -156,7 +154,8 @@ def _find_study(store: Store, run: str) -> Any:
 
 def _artifact(store: Store, run_id: str, name: str) -> bytes:
     with _explained(store), tempfile.TemporaryDirectory() as scratch:
-        return Path(store.client.download_artifacts(run_id, name, scratch)).read_bytes()
+        files = store.files_at(store.client.get_run(run_id).info.artifact_uri)
+        return Path(files.download_artifacts(name, scratch)).read_bytes()
 
 
 @contextmanager

@@ -35,9 +35,14 @@ class StudyWriter:
         self._tags = {"valflow.dataset": start.dataset, **layout.user_tag()}
         self._fold_keys: dict[str, dict[int, str]] = defaultdict(dict)
         self._model: LoggedModel | None = None
+        self._chosen = ""
         self._opened: set[str] = set()
         self.backlog: list[FoldEvent] = []
         earlier = self._attempts(running=False) if opening.resume else []
+        # Not one whose files stayed behind when its database was copied.
+        earlier = [
+            run for run in earlier if run.info.artifact_uri.startswith(self._main.artifact_location)
+        ]
         self._runs = self._runs_of(earlier[0] if earlier else None)
         if earlier:
             self._runs.recall()
@@ -52,9 +57,7 @@ class StudyWriter:
         )
         self._run_id = self._tags["valflow.study"] = self._runs.ids[STUDY]
         self._add(STUDY, tags=self._tags)
-        if layout.ERROR_TAG in self._runs.tags_of(STUDY):
-            self._client.delete_tag(self._run_id, layout.ERROR_TAG)
-            del self._runs.tags_of(STUDY)[layout.ERROR_TAG]
+        self._artifact_uri = self._client.get_run(self._run_id).info.artifact_uri
         self._client.log_inputs(self._run_id, [_dataset_input(start)])
         self.artifacts({"config.yaml": start.config_yaml.encode("utf-8")})
         for attempt in self._attempts(running=True):
@@ -96,28 +99,29 @@ class StudyWriter:
                 self._record(key, status=status, tags=tags, metrics=metrics, series=series)
             )
         self._runs.write(records)
+        for record in records[1:]:
+            self._runs.drop_tags(record, layout.PASSING_TAGS)
+        self._chosen = result.chosen
 
     def artifacts(self, files: dict[str, bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for name, content in files.items():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(content)
-            self._client.log_artifacts(self._run_id, folder)
+            self._store.files_at(self._artifact_uri).log_artifacts(folder)
 
     def reserve_model(self) -> str:
-        experiment_id = self._main.experiment_id
-        self._model = final_model.find_model(
-            self._client, experiment_id, self._run_id
-        ) or self._client.create_logged_model(
-            experiment_id, final_model.MODEL_NAME, self._run_id, tags=self._tags
+        tags = self._tags | {final_model.CANDIDATE_TAG: self._chosen}
+        self._model = final_model.reserve(
+            self._client, self._main.experiment_id, self._run_id, tags
         )
         return f"models:/{self._model.model_id}"
 
     def store_model(self, package: ModelPackage) -> None:
-        final_model.store_model(self._client, self._model, package)
+        final_model.save(self._store, self._model, package)
 
     def register(self, name: str, alias: str | None) -> str:
-        return final_model.register_model(self._client, self._model, name, alias)
+        return final_model.register(self._client, self._model, name, alias)
 
     def finish(self, result: StudyResult, result_json: str) -> None:
         while self.backlog:
@@ -137,7 +141,10 @@ class StudyWriter:
         )
         tags = layout.conclusion_tags(result)
         tags[layout.DESCRIPTION_TAG] = study_description(result, *experiment_ids, fold_ids)
-        self._add(STUDY, status="FINISHED", tags=tags, metrics=layout.study_metrics(result))
+        params, metrics = {"chosen": result.chosen}, layout.study_metrics(result)
+        record = self._record(STUDY, status="FINISHED", params=params, tags=tags, metrics=metrics)
+        self._runs.drop_tags(record, layout.PASSING_TAGS)
+        self._runs.write([record])
         if self._runs.was_disturbed or self._runs.has_running:
             self._runs.close_running("KILLED")
 
