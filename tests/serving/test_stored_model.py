@@ -1,5 +1,6 @@
 import importlib
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -47,6 +48,7 @@ def raising_to(power):
             "    from kit.late import same\n"
             "    return frame.assign(raised=same(frame['x']) ** kit.powers.POWER)\n"
         ),
+        "unused.py": "import jinja2\n",
         "kit/__init__.py": "",
         "kit/powers.py": "from .late import POWER\n",
         "kit/late.py": f"import yaml\nPOWER = {power}\ndef same(x): return x\n",
@@ -64,6 +66,18 @@ def test_models_with_different_local_modules_share_a_process(tmp_path, monkeypat
     assert "features" not in sys.modules
     pins = (folders[0] / "requirements.txt").read_text(encoding="utf-8").split()
     assert {pin.partition("==")[0] for pin in pins} == {*ALWAYS.values(), "PyYAML"}
+    assert not list(folders[0].rglob("unused.py"))
+
+
+def test_a_model_outlives_the_folder_of_an_earlier_one_with_the_same_code(tmp_path, monkeypatch):
+    code = {
+        "features.py": "def add(frame):\n    from kit import half\n    return half.add(frame)\n",
+        "kit/half.py": "def add(frame): return frame.assign(half=frame['x'] / 2)\n",
+    }
+    first = with_local_code(tmp_path, monkeypatch, code, X)
+    load_model(first)
+    second = shutil.move(first, tmp_path / "second")
+    assert load_model(second).predict({"x": [5]}) == pytest.approx([5])
 
 
 def test_it_loads_where_valflow_cannot_be_imported(tmp_path):
@@ -107,9 +121,9 @@ def test_a_module_is_pinned_by_the_name_of_its_package(module):
 @pytest.mark.slow
 def test_pins_agree_with_the_standard_library():
     for module, names in packages_distributions().items():
-        if len(set(names)) == 1 and module in sys.modules and module != "valflow":
-            if getattr(sys.modules[module], "__file__", None):
-                assert any(pin.startswith(f"{names[0]}==") for pin in requirements_of([module]))
+        in_use = getattr(sys.modules.get(module), "__file__", None)
+        if in_use and len(set(names)) == 1 and module != "valflow":
+            assert any(pin.startswith(f"{names[0]}==") for pin in requirements_of([module]))
 
 
 def test_a_namespace_pins_only_the_package_in_use():

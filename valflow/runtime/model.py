@@ -64,7 +64,9 @@ class FinalModel:
     def table(self, raw: Any) -> pd.DataFrame:
         """Predictions and probabilities side by side, under the index of `raw`."""
         raw = pd.DataFrame(raw)
-        answers = self._answer(raw)
+        return self.tabulate(self._answer(raw)).set_axis(raw.index)
+
+    def tabulate(self, answers: Answers) -> pd.DataFrame:
         predictions = self._predictions(answers)
         if len(self.target) == 1:
             columns = {"prediction": predictions}
@@ -74,7 +76,7 @@ class FinalModel:
         if answers.proba is not None:
             names = [f"proba_{label}" for label in self.classes_.tolist()]
             columns.update(zip(names, answers.proba.T, strict=True))
-        return pd.DataFrame(columns, index=raw.index)
+        return pd.DataFrame(columns)
 
     @property
     def _has_proba(self) -> bool:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from valflow.errors import InputError
+from valflow.serving.loader import CODE
 
 FORMAT = 1
 MANIFEST = "valflow.json"  # {"format": FORMAT, "package": the name of the folder under CODE}
-CODE = "code"
 REQUIREMENTS = "requirements.txt"
 
 
@@ -39,6 +39,8 @@ def load_model(folder: Path) -> Any:
 
 
 def _package(folder: Path, name: str) -> Any:
+    if name in sys.modules:
+        return sys.modules[name]
     spec: Any = importlib.util.spec_from_file_location(name, folder / CODE / name / "__init__.py")
     package = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)

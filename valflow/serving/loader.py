@@ -14,17 +14,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+CODE = "code"
 PICKLE = "model.pkl"
 RUNTIME = "valflow.runtime"
 
 _LOCAL = f"{__name__}.local"
-_LOCAL_NAMES = {path.name.removesuffix(".py") for path in Path(__file__).parent.glob("local/*")} - {
-    "__init__"
-}
+_LOCAL_NAMES = {path.name.removesuffix(".py") for path in Path(__file__).parent.glob("local/*")}
 
 
 def load(folder: str | Path) -> Any:
     """The fitted model, with scikit-learn's `predict`."""
+    _look_in(Path(folder).resolve())
     if _LOCAL_NAMES and _LocalFinder not in sys.meta_path:
         sys.meta_path.insert(0, _LocalFinder)
     with Path(folder, PICKLE).open("rb") as file:
@@ -45,6 +45,14 @@ class _Pyfunc:
 
     def get_raw_model(self) -> Any:
         return self.model
+
+
+def _look_in(folder: Path) -> None:
+    """This package may have come with an earlier model, whose folder has since been deleted."""
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] == __name__ and hasattr(module, "__path__"):
+            place = str(folder.joinpath(CODE, *name.split(".")))
+            module.__path__ = list(dict.fromkeys([place, *module.__path__]))
 
 
 def _shipped_name(module: str) -> str:

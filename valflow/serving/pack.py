@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import PurePath
@@ -11,8 +12,8 @@ import pandas as pd
 from valflow.errors import ValflowError
 from valflow.results.package import ModelPackage
 from valflow.runtime.model import FinalModel
-from valflow.serving.folder import CODE, FORMAT, MANIFEST
-from valflow.serving.loader import PICKLE, RUNTIME
+from valflow.serving.folder import FORMAT, MANIFEST
+from valflow.serving.loader import CODE, PICKLE, RUNTIME
 from valflow.serving.pickling import imported_by, pickle_model
 from valflow.serving.requirements import requirements_of
 
@@ -20,7 +21,10 @@ MLFLOW_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
 
 def pack(model: FinalModel, example: pd.DataFrame, local_code: Mapping[str, bytes]) -> ModelPackage:
-    """`local_code` maps the relative paths of the user's own modules to their source."""
+    """`example` is a few typed rows, which show the outputs and are not stored.
+
+    `local_code` maps the relative paths of the user's own modules to their source.
+    """
     try:
         pickled, modules = pickle_model(model)
     except Exception as error:
@@ -28,18 +32,18 @@ def pack(model: FinalModel, example: pd.DataFrame, local_code: Mapping[str, byte
             f"The final model cannot be stored: {error}. Every part of it must pickle."
         ) from error
     _refuse_installed_valflow(modules)
-    local = {PurePath(path).as_posix(): source for path, source in local_code.items()}
+    local, installed = _needed(modules, local_code)
     code = _code(local)
     package = f"valflow_model_{_digest(code)}"
     files = {f"{CODE}/{package}/{path}": source for path, source in code.items()}
     files[PICKLE] = pickled
     files[MANIFEST] = json.dumps({"format": FORMAT, "package": package}).encode()
-    outputs = model.table(example.iloc[:0]).dtypes
+    outputs = model.tabulate(model.pipeline.answer(example)).dtypes
     return ModelPackage(
         files=files,
         inputs=dict(model.inputs.columns),
         outputs={name: MLFLOW_TYPES.get(dtype.kind, "string") for name, dtype in outputs.items()},
-        requirements=requirements_of(_installed(modules, local)),
+        requirements=requirements_of(installed),
     )
 
 
@@ -66,10 +70,23 @@ def _digest(code: Mapping[str, bytes]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _installed(modules: set[str], local: Mapping[str, bytes]) -> set[str]:
-    """What the pickle and the local code use, but for the local code itself."""
-    for path, source in local.items():
-        if path.endswith(".py"):
-            modules = modules | imported_by(compile(source, path, "exec", dont_inherit=True))
-    own = {path.partition("/")[0].removesuffix(".py") for path in local}
-    return {module for module in modules if module.partition(".")[0] not in own}
+def _needed(
+    modules: set[str], local_code: Mapping[str, bytes]
+) -> tuple[dict[str, bytes], set[str]]:
+    """The local files and the installed modules that `modules` lead to, however indirectly."""
+    by_root: dict[str, dict[str, bytes]] = defaultdict(dict)
+    for path, source in local_code.items():
+        root = PurePath(path).parts[0].removesuffix(".py")
+        by_root[root][PurePath(path).as_posix()] = source
+    roots, waiting = set(by_root), set(modules)
+    local, installed = {}, set()
+    while waiting:
+        module = waiting.pop()
+        root = module.partition(".")[0]
+        if root not in roots:
+            installed.add(module)
+        for path, source in by_root.pop(root, {}).items():
+            local[path] = source
+            if path.endswith(".py"):
+                waiting |= imported_by(compile(source, path, "exec", dont_inherit=True))
+    return local, installed

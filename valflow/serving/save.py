@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from mlflow import pyfunc
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from valflow.results.package import ModelPackage
-from valflow.serving.folder import CODE, MANIFEST, REQUIREMENTS
+from valflow.serving.folder import MANIFEST, REQUIREMENTS
+from valflow.serving.loader import CODE
 
 PYTHON_ENV = "python_env.yaml"
 CONDA_ENV = "conda.yaml"
@@ -29,12 +29,13 @@ def save_model(package: ModelPackage, folder: Path, **ids: Any) -> None:
         model_size_bytes=sum(map(len, files.values())),
         **ids,
     )
-    pyfunc.add_to_model(
-        model,
+    # As `mlflow.pyfunc.add_to_model` does, whose import takes longer than all the rest.
+    model.add_flavor(
+        "python_function",
         loader_module=json.loads(files[MANIFEST])["package"],
         code=CODE,
-        conda_env=CONDA_ENV,
-        python_env=PYTHON_ENV,
+        env={"conda": CONDA_ENV, "virtualenv": PYTHON_ENV},
+        python_version=platform.python_version(),
     )
     model.save(folder / "MLmodel")
 

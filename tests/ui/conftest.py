@@ -1,0 +1,25 @@
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def running_ui():
+    """Starts `valflow ui` in a folder, and gives its process and the link that it prints."""
+
+    @contextmanager
+    def start(folder, port=0):
+        script = "from valflow.cli import main; main()"
+        command = [sys.executable, "-c", script, "ui", "--no-open", "--port", str(port)]
+        with (
+            (folder / "messages").open("wb") as messages,
+            subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=messages) as ui,
+        ):
+            try:
+                yield ui, ui.stdout.readline().decode().strip()
+            finally:
+                ui.kill()
+
+    return start
