@@ -19,6 +19,16 @@ from valflow.serving.requirements import requirements_of
 
 MLFLOW_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
+# Read on import: an upgrade while a study runs must not pair its pickle with other source.
+_OWN_CODE = {
+    "__init__.py": resources.files("valflow.serving").joinpath("loader.py").read_bytes(),
+    **{
+        f"runtime/{file.name}": file.read_bytes()
+        for file in resources.files(RUNTIME).iterdir()
+        if file.name.endswith(".py")
+    },
+}
+
 
 def pack(model: FinalModel, example: pd.DataFrame, local_code: Mapping[str, bytes]) -> ModelPackage:
     """`example` is a few typed rows, which show the outputs and are not stored.
@@ -33,7 +43,7 @@ def pack(model: FinalModel, example: pd.DataFrame, local_code: Mapping[str, byte
         ) from error
     _refuse_installed_valflow(modules)
     local, installed = _needed(modules, local_code)
-    code = _code(local)
+    code = _OWN_CODE | {f"local/{path}": source for path, source in local.items()}
     package = f"valflow_model_{_digest(code)}"
     files = {f"{CODE}/{package}/{path}": source for path, source in code.items()}
     files[PICKLE] = pickled
@@ -53,14 +63,6 @@ def _refuse_installed_valflow(modules: set[str]) -> None:
             raise ValflowError(
                 f"The final model refers to {module}, so it would not load without valflow."
             )
-
-
-def _code(local: Mapping[str, bytes]) -> dict[str, bytes]:
-    code = {"__init__.py": resources.files("valflow.serving").joinpath("loader.py").read_bytes()}
-    for file in resources.files(RUNTIME).iterdir():
-        if file.name.endswith(".py"):
-            code[f"runtime/{file.name}"] = file.read_bytes()
-    return code | {f"local/{path}": source for path, source in local.items()}
 
 
 def _digest(code: Mapping[str, bytes]) -> str:

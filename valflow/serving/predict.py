@@ -48,7 +48,13 @@ def predict_file(
 
 def _for_reading(shipped: Any) -> Inputs:
     """The installed reader takes only data from a model, whose code may be of any release."""
-    rules = {name: Rule(**asdict(rule)) for name, rule in shipped.rules.items()}
+    try:
+        rules = {name: Rule(**asdict(rule)) for name, rule in shipped.rules.items()}
+    except TypeError:
+        raise InputError(
+            "This model reads its columns by rules that this valflow lacks. "
+            "Upgrade valflow, or use: mlflow models predict"
+        ) from None
     return Inputs(rules, read=shipped.read, target=shipped.target)
 
 
