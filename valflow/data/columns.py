@@ -1,7 +1,6 @@
 """Gives a column its type, or says why it has no clear one."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import ColumnType, ReadSettings
-from valflow.data.plain_numbers import plain_numbers
+from valflow.data.guess import guess_type
+from valflow.data.plain import plain_dates, plain_numbers
 from valflow.data.table import Table
 from valflow.errors import InputError
 from valflow.runtime.casting import Rule
 from valflow.runtime.cells import MISSING_MARKERS, BadValueError, as_text, distinct
-from valflow.runtime.dates import day_first_shown_by, looks_like_date, with_format
+from valflow.runtime.dates import day_first_shown_by, with_format
 from valflow.runtime.numerals import (
-    BOOLEANS,
     ambiguous_number,
     decimal_shown_by,
     is_number,
@@ -25,8 +24,7 @@ from valflow.runtime.numerals import (
     unit_of,
 )
 
-SAMPLE = 2_000  # distinct values that the type is judged by; then every value must fit it
-_CODE = re.compile(r"0\d+")
+_DATE_NAME = re.compile(r"(^|[^a-z])(date|day|datum)([^a-z]|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,14 +42,21 @@ def type_column(
         raise InputError(table.unusable[str(values.name)], "path")
     rule = Rule(declared or "numeric", tuple(as_text(each) for each in read.missing))
     try:
-        return _typed(table, values, read, rule, declared)
+        column = _typed(table, values, read, rule, declared)
     except BadValueError as error:
         raise refusal(table, values, error, _remedy(str(values.name), error)) from None
+    if declared is None and column.rule.type == "numeric" and _DATE_NAME.search(str(values.name)):
+        days = column.values[~np.isnan(column.values)]
+        if len(days) and days.min() > 20_000 and days.max() < 60_000:  # 1954 to 2064
+            column.remarks.append("serial")
+    return column
 
 
 def refusal(table: Table, values: pd.Series, error: BadValueError, remedy: str) -> InputError:
     codes, texts = distinct(values)
-    position = values.index[np.argmax(codes == texts.index(error.text))]
+    # A number has lost its unit by the time that it is found ambiguous.
+    alike = [error.text] if error.text in texts else [t for t in texts if t.startswith(error.text)]
+    position = values.index[np.argmax(codes == texts.index(alike[0]))]
     key = ("read", error.setting) if error.setting else ("types", str(values.name))
     message = f"{table.place(position)}: in the column {values.name!r}, {error}. {remedy}"
     return InputError(message, *key)
@@ -62,6 +67,11 @@ def decimal_of(table: Table, read: ReadSettings) -> str | None:
     if read.decimal or len(table.decimal_marks) != 1:
         return read.decimal
     return next(iter(table.decimal_marks))
+
+
+def assumed_decimal(table: Table, read: ReadSettings) -> str | None:
+    """Where nothing says otherwise, 1.234 has a decimal point; but semicolons go with commas."""
+    return decimal_of(table, read) or (None if table.separator == ";" else ".")
 
 
 def _remedy(name: str, error: BadValueError) -> str:
@@ -96,23 +106,41 @@ def _typed(
     if declared in (None, "numeric"):
         if kind in "biuf":
             return _numbers(values.to_numpy("float64", na_value=np.nan), rule)
-        if not table.typed and (plain := plain_numbers(values, read.decimal)):
+        plain = None if table.typed else plain_numbers(values, lambda: assumed_decimal(table, read))
+        if plain and not _may_be_lists(table, read, plain[1]):
             return _numbers(plain[0], replace(rule, decimal=plain[1] or read.decimal))
+    dates_are_plain = declared in (None, "datetime") and not (read.date_format or read.missing)
+    if dates_are_plain and (dates := plain_dates(values)) is not None:
+        return Column(dates, replace(rule, type="datetime"))
     codes, texts = distinct(values)
     texts = rule.without_markers(texts)
+    counts = np.bincount(codes, minlength=len(texts))
     remarks: list[str] = []
-    if declared is None:
-        declared, remarks = _infer(texts, np.bincount(codes, minlength=len(texts)), table.typed)
+    if declared in (None, "numeric"):
+        guess = guess_type(texts, counts, table.typed and holds_strings(values))
+        rule = replace(rule, unit=guess.unit)
+        if declared is None:
+            declared, remarks = guess.type, [guess.remark] if guess.remark else []
     rule = replace(rule, type=declared)
     if declared == "numeric":
         return _written_numbers(table, read, rule, codes, texts, remarks)
     if declared == "datetime":
         rule = replace(rule, date_format=read.date_format, day_first=_day_first(texts, read))
     elif declared == "categorical":
-        rule = rule.with_levels(texts)
+        rule = rule.with_levels(texts, counts)
         if len({level.casefold() for level in rule.levels}) < len(rule.levels):
             remarks.append("letter case")
     return Column(rule.from_texts(codes, texts), rule, remarks)
+
+
+def holds_strings(values: pd.Series) -> bool:
+    is_category = isinstance(values.dtype, pd.CategoricalDtype)
+    return pd.api.types.infer_dtype(values.cat.categories if is_category else values) == "string"
+
+
+def _may_be_lists(table: Table, read: ReadSettings, decimal: str | None) -> bool:
+    """Between commas, and beside columns with decimal points, "1,2" may list two things."""
+    return decimal == "," == table.separator and not read.decimal and "." in table.decimal_marks
 
 
 def _numbers(numbers: np.ndarray, rule: Rule) -> Column:
@@ -127,16 +155,15 @@ def _written_numbers(
     texts: list[str],
     remarks: list[str],
 ) -> Column:
-    present = [text for text in texts if text.lower() not in MISSING_MARKERS]
+    present = [text for text in rule.without_unit(texts) if text.lower() not in MISSING_MARKERS]
     clock = bool(present) and read_clock(present[0]) is not None and not is_number(present[0])
     decimal = None if clock else decimal_shown_by(present)
     marked = next((text for text in present if "." in text or "," in text), None)
-    if decimal == "," == table.separator and not read.decimal and "." in table.decimal_marks:
-        # Beside columns with decimal points, "1,2" is as likely to be a list.
+    if _may_be_lists(table, read, decimal):
         raise BadValueError(str(marked), "has a comma, where other columns have points", "decimal")
     if decimal is None and marked and not clock:
         decimal = decimal_of(table, read)
-        if decimal is None and table.separator == ";" and is_number(marked):
+        if assumed_decimal(table, read) is None and is_number(marked):
             raise ambiguous_number(marked)
     if _check_units(present):
         remarks.append("units")
@@ -166,13 +193,17 @@ def _day_first(texts: list[str], read: ReadSettings) -> bool | None:
     return day_first_shown_by(texts)
 
 
-def _fit_format(values: pd.Series, date_format: str) -> bool:
-    texts = [text for text in distinct(values[:100])[1] if text.lower() not in MISSING_MARKERS]
+def check_date_format(read: ReadSettings) -> None:
     try:
-        dates = with_format(texts, date_format)
+        with_format(["2024"], read.date_format or "%Y")
     except (ValueError, re.error) as error:
         message = f"`read.date_format` is not valid: {error}. An example is %d/%m/%Y."
         raise InputError(message, "read", "date_format") from None
+
+
+def _fit_format(values: pd.Series, date_format: str) -> bool:
+    texts = [text for text in distinct(values[:100])[1] if text.lower() not in MISSING_MARKERS]
+    dates = with_format(texts, date_format)
     fits = ~np.isnat(dates)
     if any(map(is_number, texts)):  # such as 20240131; but 1234, too, fits %Y%m%d
         written = pd.DatetimeIndex(dates).strftime(date_format).tolist()
@@ -182,55 +213,3 @@ def _fit_format(values: pd.Series, date_format: str) -> bool:
 
 def _are_recent(dates: np.ndarray) -> bool:
     return bool(dates.min() >= np.datetime64("1800") and dates.max() < np.datetime64("2200"))
-
-
-def _infer(texts: list[str], counts: np.ndarray, typed: bool) -> tuple[ColumnType, list[str]]:
-    """The type that most values have. Casting then refuses the few that do not."""
-    step = max(1, len(texts) // SAMPLE)
-    rows = {
-        text: int(count)
-        for text, count in zip(texts[::step], counts[::step], strict=True)
-        if text.lower() not in MISSING_MARKERS
-    }
-    if not rows:
-        return "categorical" if len(set(texts)) > 1 else "numeric", []
-    if _mostly(rows, lambda text: text.lower() in BOOLEANS):
-        return "numeric", []
-    if _mostly(rows, is_number):
-        filled = [text for text in texts if text]
-        if any(map(_CODE.fullmatch, filled)) and all(text.isalnum() for text in rows):
-            return "categorical", ["codes"]
-        if typed and all(text.isdecimal() for text in filled):
-            return "categorical", ["digits"]
-        return "numeric", ["parsed"] if typed else []
-    clocks = all(read_clock(text) is not None for text in rows)
-    if clocks and not all(map(looks_like_date, rows)):
-        return "numeric", []
-    if _mostly(rows, looks_like_date) and not _are_seasons(list(rows)):
-        return "datetime", []
-    return "text" if _is_free_text(list(rows), len(texts), counts.sum()) else "categorical", []
-
-
-def _mostly(rows: dict[str, int], fits: Callable[[str], bool]) -> bool:
-    """Whether the values that do not fit look like slips, as "3+" among 0, 1 and 2 does not."""
-    others = [count for text, count in rows.items() if not fits(text)]
-    fitting, share = len(rows) - len(others), sum(others) / sum(rows.values())
-    if fitting > 10:
-        return share <= 0.1 or (len(others) <= 3 and share < 0.7)
-    return share <= 0.01 or (sum(others) == 1 and share <= 0.25)
-
-
-def _are_seasons(texts: list[str]) -> bool:
-    """2010-11, 2011-12 and 2012-13 are no months."""
-    spans = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts]
-    return all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
-
-
-def _is_free_text(sample: list[str], different: int, rows: int) -> bool:
-    def words(text: str) -> float:
-        ideographs = 0 if text.isascii() else sum(ord(letter) >= 0x2E80 for letter in text)
-        return len(text.split()) + ideographs / 2
-
-    length = sum(map(words, sample)) / len(sample)
-    varied = different >= 20 and different > rows / 2
-    return (length >= 2.5 and varied) or (length >= 6 and different > 100)

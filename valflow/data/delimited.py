@@ -2,28 +2,31 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from valflow.config.datasets import ReadSettings
 from valflow.data.files import File, is_utf8
 from valflow.data.layout import HEAD_ROWS, Expected, Layout, Row, columns_of, find_layout
+from valflow.data.plain import holds
 from valflow.data.table import Table, make_table, text_array
 from valflow.errors import InputError
 from valflow.runtime.cells import folded
+from valflow.runtime.numerals import decimal_shown_by
 
 SEPARATORS = "\t;|,"  # in the order preferred, where a line holds several
 _NAMED_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " ", "whitespace": " ", "\\s+": " "}
 _QUOTED = re.compile(r'"[^"]*"')
-_LONG_DECIMAL = re.compile(r"-?\d+\.\d{4,}([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
+_GAPS = ["", "NA", "NaN", "nan", "null", "NULL", "?"]
 
 
 class QuotingError(InputError):
@@ -154,47 +157,49 @@ def _is_lone_name(lines: list[str], expected: Expected) -> bool:
 def _suits_arrow(text: Text, head: str, layout: Layout) -> bool:
     """Arrow's reader is many times faster, but knows nothing of padding around quotes."""
     separator = text.separator
-    if separator == " ":
-        irregular = re.search(r"  |\t|^ | \r?$", head, re.MULTILINE)
-    else:
-        irregular = ' "' in head and re.search(rf'(^|{re.escape(separator)}) +"', head, re.M)
+    padded = r"  |\t|^ | \r?$" if separator == " " else rf'(^|{re.escape(separator)}) +"'
+    irregular = " " in head and re.search(padded, head, re.MULTILINE)
     broken_header = any("\n" in name or "\r" in name for name in layout.header)
     return len(layout.header) > 1 and separator.isascii() and not (irregular or broken_header)
 
 
 def _read_with_arrow(
-    text: Text, layout: Layout, first: list[Row], as_written: bool
+    text: Text, layout: Layout, first: list[Row], as_written: Collection[str]
 ) -> list[Any] | None:
     """None where the file is irregular, for the slower reader to take or to explain."""
-    names = [str(position) for position in range(len(layout.header))]
-    sample = [row.cells for row in first if layout.is_row(row) and len(row.cells) == len(names)]
-    types = dict.fromkeys(names, pa.large_string())
-    # Long decimals take most of a file's bytes, and their text is of no use.
+    width, stay_text = len(layout.header), set(map(folded, as_written))
+    sample = [row.cells for row in first if layout.is_row(row) and len(row.cells) == width]
+    types = {str(position): pa.large_string() for position in range(width)}
+    # Decimals take most of a file's bytes, and their text is of no use.
     decimals = {
-        name: pa.float64()
-        for name, cells in zip(names, zip(*sample, strict=True), strict=False)
-        if not as_written and _are_long_decimals(cells)
+        str(position): pa.float64()
+        for position, cells in enumerate(zip(*sample[:20], strict=True))
+        if folded(layout.header[position]) not in stay_text and _are_decimals(cells)
     }
     for column_types in [types | decimals, types] if decimals else [types]:
         try:
-            table = _arrow_table(text, layout, column_types)
+            columns = _arrow_table(text, layout, column_types).columns
         except pa.ArrowInvalid:
             continue
-        if any(map(_has_line_break, table.columns)):
-            return None  # it may be a quote left open, which Arrow lets swallow rows
-        columns = table.columns
-        del table
         for position, column in enumerate(columns):
-            is_text = column.type == pa.large_string()
-            columns[position] = text_array(column) if is_text else column.to_numpy()
+            if column.type == pa.float64():
+                columns[position] = column.to_numpy()
+            elif holds(column, "\n") or holds(column, "\r"):
+                return None  # it may be a quote left open, which Arrow lets swallow rows
+            else:
+                columns[position] = text_array(_with_gaps(column))
         return columns
     return None
 
 
-def _are_long_decimals(cells: tuple[str, ...]) -> bool:
-    filled = [cell for cell in cells[:20] if cell]
-    plain = all(cell[-1].isdigit() and " " not in cell for cell in filled)
-    return plain and 2 * sum(bool(_LONG_DECIMAL.fullmatch(cell)) for cell in filled) > len(filled)
+def _are_decimals(cells: tuple[str, ...]) -> bool:
+    filled = [cell for cell in cells if cell not in _GAPS]
+    return all(map(_NUMBER.fullmatch, filled)) and decimal_shown_by(filled) == "."
+
+
+def _with_gaps(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    empty = pc.invert(pc.binary_length(column).cast(pa.bool_()))
+    return pc.if_else(empty, None, column) if pc.any(empty).as_py() else column
 
 
 def _arrow_table(text: Text, layout: Layout, types: dict[str, pa.DataType]) -> pa.Table:
@@ -214,14 +219,5 @@ def _arrow_table(text: Text, layout: Layout, types: dict[str, pa.DataType]) -> p
                 quote_char='"' if text.quoted else False,
                 newlines_in_values=True,
             ),
-            arrow_csv.ConvertOptions(
-                column_types=types, null_values=[""], strings_can_be_null=True
-            ),
+            arrow_csv.ConvertOptions(column_types=types, null_values=_GAPS),
         )
-
-
-def _has_line_break(column: pa.ChunkedArray) -> bool:
-    if column.type != pa.large_string():
-        return False
-    contents = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks)
-    return any((each == ord("\n")).any() or (each == ord("\r")).any() for each in contents)

@@ -59,7 +59,7 @@ class File:
         return InputError(
             f"{self.name}{f', line {line},' if line else ''} is not {encoding or 'UTF-8'} text. "
             "Name its encoding in `read.encoding`: often cp1252 for a file from Windows or Excel, "
-            "or utf-16.",
+            "or utf-16, whose NUL bytes do not belong in UTF-8.",
             "read",
             "encoding",
         )

@@ -92,7 +92,7 @@ def _read_folder(source: str, folder: Path) -> pa.Table:
     return dataset.dataset(paths, schema=schema, **options).to_table(use_threads=False)
 
 
-def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
+def _from_arrow(column: pa.Array | pa.ChunkedArray) -> pd.Series:
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.string()).cast(pa.float64())
     if pa.types.is_integer(column.type) and column.null_count:
@@ -103,16 +103,16 @@ def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
 def _typed_table(
     source: str, header: list[Any], columns: list[pd.Series], place: Callable[[int], str]
 ) -> Table:
-    return make_table(
-        source, header, [_simplest(each).array for each in columns], place, typed=True
-    )
+    return make_table(source, header, [simplest(each).array for each in columns], place, typed=True)
 
 
-def _simplest(values: pd.Series) -> pd.Series:
+def simplest(values: pd.Series) -> pd.Series:
     if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "iu":
-        return _from_arrow(pa.chunked_array(pa.array(values.array)))
+        values = _from_arrow(pa.array(values.array))
     if isinstance(values.dtype, pd.SparseDtype):
         return values.sparse.to_dense()
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.to_timestamp()
+    if values.dtype.kind == "m":
+        return values.dt.total_seconds()
     return values.infer_objects() if values.dtype == object else values

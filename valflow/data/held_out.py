@@ -9,11 +9,14 @@ import pandas as pd
 
 from valflow.config.datasets import ReadSettings
 from valflow.config.splits import SplitterSettings
+from valflow.data.dataset import Dataset
 from valflow.data.layout import Expected
+from valflow.data.notes import listed
 from valflow.data.table import Table
 from valflow.data.tables import read_table
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text, matches
+from valflow.secrets import redact
 
 
 def with_held_out_files(
@@ -36,6 +39,20 @@ def with_held_out_files(
         spans[splitter.path] = range(len(table.frame), len(table.frame) + len(other.frame))
         table = _stacked(table, other)
     return table, spans
+
+
+def refuse_other_labels(dataset: Dataset) -> None:
+    """A held-out file that spells every class another way would score 0, whatever the model."""
+    for path, rows in dataset.held_out_files.items():
+        if dataset.classes is None or not 0 < len(rows) < len(dataset):
+            continue
+        own, others = np.unique(dataset.y[rows]), np.unique(np.delete(dataset.y, rows))
+        if not np.isin(own, others).any():
+            raise InputError(
+                f"{redact(path)} has the labels {listed(dataset.classes[own].tolist())}, and the "
+                f"other rows have {listed(dataset.classes[others].tolist())}. Spell them alike.",
+                "target",
+            )
 
 
 def _stacked(first: Table, second: Table) -> Table:

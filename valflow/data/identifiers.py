@@ -6,6 +6,10 @@ import numpy as np
 import pandas as pd
 
 from valflow.data.columns import Column
+from valflow.data.table import UNNAMED
+from valflow.runtime.cells import distinct
+from valflow.runtime.dates import looks_like_date
+from valflow.runtime.numerals import read_number
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
 _THINGS = (
@@ -15,12 +19,10 @@ _THINGS = (
 _IDENTIFIER = re.compile(
     rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THINGS}) ?(id|no|nr|num|number|key|code|#)"
 )
-_COUNTER = re.compile(
-    r"unnamed \d+|index( level \d+)?|level 0|idx|row( ?names?| index)?|obs|no|nr|#|instant"
-)
+_COUNTER = re.compile(r"unnamed \d+|index( level \d+)?|level 0|idx|row( ?names?| index)?")
 # A column may count 1, 2, 3 because that is what was measured, or set in an experiment.
 _MEASURE = re.compile(
-    r"[txyz]( ?\d+)?|(.* )?(time|year|quarter|month|week|day|hour|minute|second|period|step|"
+    r"[a-z]( ?\d+)?|(.* )?(time|year|quarter|month|week|day|hour|minute|second|period|step|"
     r"trend|age|dose|size|level|rank|degree|epoch|count|feature|value)s?( .*)?"
 )
 
@@ -30,9 +32,14 @@ def is_named_identifier(name: str, values: pd.Series) -> bool:
     words = _words(name)
     if not (_IDENTIFIER.fullmatch(words) or _COUNTER.fullmatch(words)):
         return False
-    sample = pd.to_numeric(values[:100].astype("str"), errors="coerce").dropna()
-    fractions = bool((sample % 1 != 0).any())
-    return not fractions and values.astype("str").nunique() >= 0.9 * len(values)
+    sample = distinct(values.iloc[:100])[1]
+    numbers = [number for text in sample if (number := read_number(text, ".")) is not None]
+    if any(number % 1 for number in numbers) or any(map(looks_like_date, sample)):
+        return False
+    if name == f"{UNNAMED}0" and numbers:  # the index of stacked frames repeats
+        return True
+    different = len(distinct(values)[1]) if values.dtype == object else values.nunique()
+    return different >= 0.9 * len(values)
 
 
 def why_no_feature(name: str, column: Column, places: np.ndarray) -> str | None:
@@ -50,10 +57,12 @@ def why_no_feature(name: str, column: Column, places: np.ndarray) -> str | None:
 
 
 def _counts_rows(name: str, numbers: np.ndarray, places: np.ndarray) -> bool:
-    if len(numbers) < 10 or numbers[0] - places[0] not in (0, 1):
+    if len(numbers) < 10 or numbers[-1] - numbers[0] != places[-1] - places[0]:
         return False
+    from_the_start = numbers[0] - places[0] in (0, 1) or len(numbers) >= 500
+    measured = _MEASURE.fullmatch(_words(name)) and name != "X"  # R's name for row names
     counts = np.array_equal(numbers - numbers[0], places - places[0])
-    return counts and not _MEASURE.fullmatch(_words(name))
+    return counts and from_the_start and not measured
 
 
 def _words(name: str) -> str:

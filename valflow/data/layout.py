@@ -28,7 +28,7 @@ class Expected:
     """What the caller knows about a file."""
 
     names: Collection[str] = ()  # some of the columns, by which the header is known
-    as_written: bool = False  # every cell stays text
+    as_written: Collection[str] = ()  # columns that stay text, even if they hold numbers
     # Ways to name the columns of a file with no header. The one that fits its width is taken.
     headers: list[list[str]] = field(default_factory=list)
     header_optional: bool = False  # with `headers`: the file may bring a header of its own
@@ -133,9 +133,11 @@ def _header_position(rows: list[Row], names: Collection[str]) -> int:
     for position, row in enumerate(rows[:30]):
         above = [each for each in rows[:position] if not each.cells[0].startswith("#")]
         if _holds_any(row, names) and all(_filled(each) < sizes[position] for each in above):
-            # "Target:,price" names the target too, but the header after it is fuller.
-            later = (i for i in range(position + 1, len(rows[:30])) if sizes[i] > sizes[position])
-            return next((i for i in later if _holds_any(rows[i], names)), position)
+            if 2 * sizes[position] > usual or not row.cells[0].strip():
+                return position
+            # A title may name the target too, but the header after it is fuller.
+            later = (i for i in full if position < i < 30 and _holds_any(rows[i], names))
+            return next(later, position)
     return full[0]
 
 

@@ -14,7 +14,7 @@ from valflow.data import notes
 from valflow.data.dataset import Dataset
 from valflow.data.digest import digest_of
 from valflow.data.frames import table_of_frame
-from valflow.data.held_out import with_held_out_files
+from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.layout import Expected
 from valflow.data.roles import choose_features, feature_named, groups_of, times_of, weights_of
 from valflow.data.sheet import Sheet
@@ -104,6 +104,7 @@ def load_dataset(
         source_dtypes={} if frame is None else _source_dtypes(frame),
         findings=findings + notes.about_left_out(left_out) + notes.about_columns(used),
     )
+    refuse_other_labels(dataset)
     inputs = sheet.inputs({each: used[each] for each in (*features, *for_models)}, target)
     return replace(dataset, digest=digest_of(dataset)), inputs
 
@@ -119,7 +120,7 @@ def _read(
     read = settings.read
     expected = Expected(
         settings.target,
-        as_written=not {"categorical", "text"}.isdisjoint(settings.types.values()),
+        as_written=[column for column, kind in settings.types.items() if kind != "numeric"],
         headers=[read.columns] if read.columns else [],
     )
     if frame is not None:

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from valflow.config.datasets import ReadSettings
-from valflow.data.columns import decimal_of, refusal
+from valflow.data.columns import check_date_format, decimal_of, refusal
 from valflow.data.layout import Expected
-from valflow.data.plain_numbers import plain_numbers
+from valflow.data.plain import plain_dates, plain_numbers
 from valflow.data.table import Table
 from valflow.data.tables import read_table
 from valflow.errors import InputError, nearest
@@ -23,6 +23,7 @@ def read_new_rows(
 ) -> pd.DataFrame:
     """One row for each row of `source`, ready for `Inputs.prepare`. `keep` stay as written."""
     given = overrides or ReadSettings()
+    check_date_format(given)
     table = _read(source, inputs, keep, given)
     try:
         labels = inputs.labels_in(list(table.frame))
@@ -49,15 +50,13 @@ def _read(source: str, inputs: Inputs, keep: list[str], given: ReadSettings) -> 
         headers = [trained.columns, unlabelled]
     expected = Expected(
         list(inputs.rules),
-        as_written=bool(keep) or not {"categorical", "text"}.isdisjoint(inputs.columns.values()),
+        as_written=[*keep, *(name for name, kind in inputs.columns.items() if kind != "numeric")],
         headers=headers,
         header_optional=not given.columns,
     )
     like_training = trained.model_copy(update=given.model_dump(exclude_defaults=True))
     # Any bytes are valid cp1252, and a skipped line may be a row, so the order matters.
     attempts = [given, like_training.model_copy(update={"encoding": given.encoding}), like_training]
-    if trained.skip and trained.columns:
-        attempts.append(attempts.pop(0))
     outcomes: list[Table | InputError] = []
     for position, read in enumerate(attempts):
         if read in attempts[:position]:
@@ -67,7 +66,8 @@ def _read(source: str, inputs: Inputs, keep: list[str], given: ReadSettings) -> 
         except InputError as error:
             outcomes.append(error)
             continue
-        if all(name in table.frame or matches(name, table.frame) for name in inputs.rules):
+        complete = all(name in table.frame or matches(name, table.frame) for name in inputs.rules)
+        if complete and not (trained.skip and not read.skip and _starts_with_names(table, inputs)):
             return table
         outcomes.append(table)
     tables = [outcome for outcome in outcomes if isinstance(outcome, Table)]
@@ -75,6 +75,19 @@ def _read(source: str, inputs: Inputs, keep: list[str], given: ReadSettings) -> 
         return tables[0]
     errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
     raise min(errors, key=lambda error: error.key == ("read", "encoding"))
+
+
+def _starts_with_names(table: Table, inputs: Inputs) -> bool:
+    """Whether its first row is a header, which `read.columns` replaced in training."""
+    names = [name for name, kind in inputs.columns.items() if kind in ("numeric", "datetime")]
+    first = table.frame.iloc[:1]
+    for name in names:
+        try:
+            inputs.rules[name].cast(first[matches(name, first)[0]])
+        except BadValueError:
+            continue
+        return False
+    return bool(names) and bool(inputs.read["columns"])
 
 
 def _kept_label(table: Table, name: str) -> str:
@@ -87,12 +100,19 @@ def _cast(table: Table, values: pd.Series, rule: Rule, given: ReadSettings) -> A
     rule = replace(rule, missing=(*rule.missing, *map(as_text, given.missing)))
     if given.date_format:
         rule = replace(rule, date_format=given.date_format, day_first=None)
-    if rule.type == "numeric":
-        if plain := plain_numbers(values, given.decimal):
-            return rule.finite(plain[0])
+    if rule.type == "numeric" and values.dtype.kind == "O":
         # A file with commas between its fields has points in its numbers.
-        assumed = "." if table.separator == "," and rule.decimal == "," else rule.decimal
-        rule = replace(rule, decimal=decimal_of(table, given) or assumed)
+        trained = "." if table.separator == "," and rule.decimal == "," else rule.decimal
+
+        def assumed() -> str | None:
+            return decimal_of(table, given) or trained
+
+        if plain := plain_numbers(values, lambda: assumed() or "."):
+            return rule.finite(plain[0])
+        rule = replace(rule, decimal=assumed())
+    dates_are_plain = rule.type == "datetime" and not (rule.date_format or rule.missing)
+    if dates_are_plain and (dates := plain_dates(values)) is not None:
+        return dates
     try:
         return rule.cast(values)
     except BadValueError as error:

@@ -10,7 +10,14 @@ REMARKS = {
     "codes": ("read-as", "note", "Read {} as categories: values have leading zeros.", "numeric"),
     "digits": ("read-as", "note", "Read {} as categories: the digits are text.", "numeric"),
     "parsed": ("read-as", "note", "Read the text in {} as numbers.", "categorical"),
-    "units": ("read-as", "note", "Read {} as numbers, without currency or percent signs.", None),
+    "units": ("read-as", "note", "Read {} as numbers, without their units or signs.", None),
+    "serial": ("read-as", "note", "Read {} as numbers, but these may be dates.", "datetime"),
+    "mixed": (
+        "numbers-as-categories",
+        "warning",
+        "Read {} as categories, though most values hold a number: the text around them varies.",
+        None,
+    ),
     "clock": ("read-as", "note", "Read {} as times of day, in hours.", "categorical"),
     "infinite": ("infinite-values", "warning", "Infinite values in {} count as missing.", None),
     "letter case": (

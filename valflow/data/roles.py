@@ -95,7 +95,7 @@ def _complete(sheet: Sheet, name: str, role: str) -> pd.Series:
         others = f", nor in {len(gaps) - 1:,} more rows" if len(gaps) > 1 else ""
         raise InputError(
             f"{sheet.table.place(sheet.rows[gaps[0]])}: the {role} {name!r} has no value{others}. "
-            f"Every row needs its {role}. Fill it in, or leave such rows out with `where`.",
+            f"Fill it in, or keep the rows that have one with `where: {{{name}: {{}}}}`.",
             role,
         )
     return values

@@ -43,7 +43,7 @@ def rows_equal_to(column: pd.Series, value: Any, *key: str | int) -> np.ndarray:
 
 def rows_within(column: pd.Series, bounds: Interval, *key: str | int) -> np.ndarray:
     """The rows from `min` to `max`, both included. A gap is within no bounds."""
-    if column.dtype.kind not in "fM":
+    if column.dtype.kind not in "fM" and (bounds.min, bounds.max) != (None, None):
         raise InputError(
             f"`min` and `max` need numbers or dates, but {column.name!r} holds text. List the "
             "values to keep, or give the column another type in `types`.",

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import ColumnType, DatasetSettings, Interval, RowFilter
-from valflow.data.columns import Column, type_column
+from valflow.data.columns import Column, check_date_format, type_column
 from valflow.data.derive import run_derive
+from valflow.data.frames import simplest
 from valflow.data.select import rows_equal_to, rows_with, rows_within
 from valflow.data.table import Table
 from valflow.errors import InputError, nearest
@@ -25,14 +26,16 @@ class Sheet:
 
     def __init__(self, table: Table, settings: DatasetSettings, keys: Iterable[str]) -> None:
         """`keys` are the columns whose values only tell rows apart, such as the group."""
+        check_date_format(settings.read)
         self.table = table
         self.rows = table.filled_rows()
-        self.names: dict[str, None] = dict.fromkeys(table.frame)
+        self._raw: dict[str, pd.Series] = dict(table.frame.items())
+        self.names = self._raw.keys()
         self.dropped_by_derive: list[str] = []
         self._settings = settings
         self._keys = list(keys)
         self._typed: dict[str, Column] = {}
-        self._made = pd.DataFrame()
+        self._made: set[str] = set()
         self._function: Any = None
         self._read_by_derive: dict[str, Rule] = {}
         self._resolve_settings()
@@ -49,7 +52,7 @@ class Sheet:
         return found
 
     def raw(self, name: str) -> pd.Series:
-        values = self._made[name] if name in self._made else self.table.frame[name]
+        values = self._raw[name]
         return values if len(values) == len(self.rows) else values.loc[self.rows]
 
     def column(self, name: str) -> Column:
@@ -88,10 +91,10 @@ class Sheet:
         derived = run_derive(path, frame, target)
         self._function = derived.function
         self._read_by_derive = {name: given[name].rule for name in derived.needs}
-        self._made = derived.made.set_axis(self.rows).infer_objects()
+        self._made = set(derived.made)
         self.dropped_by_derive = derived.dropped
-        for name in self._made:
-            self.names[name] = None
+        for name, values in derived.made.set_axis(self.rows).items():
+            self._raw[name] = simplest(values)
             self._typed.pop(name, None)
         self._resolve_settings()
 

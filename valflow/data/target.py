@@ -1,5 +1,7 @@
 """The target: which rows have one, and what its numbers or classes are."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,7 @@ import pandas as pd
 
 from valflow import limits
 from valflow.config.datasets import ColumnType, DatasetSettings, ReadSettings, Task
-from valflow.data.columns import Column, refusal, type_column
+from valflow.data.columns import Column, holds_strings, refusal, type_column
 from valflow.data.notes import listed
 from valflow.data.select import same_labels
 from valflow.data.table import Table
@@ -61,7 +63,11 @@ def read_target(
     if len(columns) == 1 and task != "regression":
         column = type_column(table, first, settings.read, _label_type(first, declared))
         if task or _holds_classes(first, column):
-            return _classes(first, column, settings.positive, vouched=declared == "categorical")
+            classes, y = _labels(first, column, table.typed and holds_strings(first))
+            _check_classes(str(first.name), classes, len(y), vouched=declared == "categorical")
+            return Target(
+                "classification", y, classes, _positive(classes.tolist(), y, settings.positive)
+            )
     if settings.positive is not None:
         raise InputError("`positive` names a class, but this is a regression.", "positive")
     numbers = [_numbers(table, values, settings.read) for values in columns]
@@ -85,7 +91,7 @@ def _holds_classes(values: pd.Series, column: Column) -> bool:
 
 def _numbers(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarray:
     sample = distinct(values[:200])[1]
-    if not any(is_number(text) or text.lower() in BOOLEANS for text in sample):
+    if not any(re.search(r"\d", text) or text.lower() in BOOLEANS for text in sample):
         raise InputError(
             f"A regressor needs numbers, but the target {values.name!r} holds {listed(sample, 3)}. "
             "Use classifiers, or another target.",
@@ -98,35 +104,34 @@ def _numbers(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarray:
     return column.values
 
 
-def _classes(values: pd.Series, column: Column, positive: Any, vouched: bool) -> Target:
-    name = values.name
-    classes, y = _labels(values, column)
+def _check_classes(name: str, classes: np.ndarray, rows: int, vouched: bool) -> None:
+    """`vouched`: `types` says that the target is categorical."""
     shown = classes.tolist()
-    continuous = classes.dtype.kind == "f" or len(classes) > max(50, len(y) / 2)
+    continuous = classes.dtype.kind == "f" or len(classes) > max(50, rows / 2)
     if len(classes) > limits.CLASSES or (continuous and not vouched):
         remedy = "Use regressors" if classes.dtype.kind in "if" else "Choose another target"
-        if len(classes) <= limits.CLASSES:
+        if len(classes) > limits.CLASSES:
+            remedy += f": the limit is {limits.CLASSES:,} classes"
+        else:
             remedy += f"; or, if they are classes, set `types: {{{name}: categorical}}`"
         raise InputError(
-            f"A classifier needs at most {limits.CLASSES:,} classes, but the target {name!r} looks "
+            f"A classifier needs classes, but the target {name!r} looks "
             f"continuous: it has {len(classes):,} values, {listed(shown, 3)}. {remedy}.",
             "target",
         )
     if len(classes) < 2:
         message = f"The target {name!r} is {shown[0]!r} in every row. A classifier needs 2 classes."
         raise InputError(message, "target")
-    if classes.dtype == object and "letter case" in column.remarks and not vouched:
-        lower = [label.casefold() for label in shown]
-        alike = [label for label in shown if lower.count(label.casefold()) > 1]
+    cases = Counter(str(label).casefold() for label in shown)
+    if (alike := [label for label in shown if cases[str(label).casefold()] > 1]) and not vouched:
         raise InputError(
             f"The target {name!r} has labels that differ only in letter case: {listed(alike)}. "
             f"Spell each class one way; or, if they differ, set `types: {{{name}: categorical}}`.",
             "target",
         )
-    return Target("classification", y, classes, _positive(shown, y, positive))
 
 
-def _labels(values: pd.Series, column: Column) -> tuple[np.ndarray, np.ndarray]:
+def _labels(values: pd.Series, column: Column, is_text: bool) -> tuple[np.ndarray, np.ndarray]:
     """The classes, in the type that they are written in, and each row's position among them."""
     if column.rule.type == "numeric":
         classes, y = np.unique(column.values, return_inverse=True)
@@ -135,9 +140,9 @@ def _labels(values: pd.Series, column: Column) -> tuple[np.ndarray, np.ndarray]:
     codes, texts = distinct(values)
     labels: list[Any] = texts
     dtype: type = object
-    if all(text.lower() in BOOLEANS for text in texts):
+    if not is_text and all(text.lower() in BOOLEANS for text in texts):
         labels, dtype = [text.lower() == "true" for text in texts], bool
-    elif all(map(_is_integer, texts)):
+    elif not is_text and all(map(_is_integer, texts)):
         labels, dtype = [int(text) for text in texts], np.int64
     classes, positions = np.unique(np.array(labels, dtype=dtype), return_inverse=True)
     return classes, positions[codes]

@@ -9,7 +9,7 @@ from valflow.config.datasets import ReadSettings
 from valflow.data.columns import type_column
 from valflow.data.table import Table
 from valflow.errors import InputError
-from valflow.runtime.cells import as_text
+from valflow.runtime.cells import as_text, distinct
 from valflow.runtime.numerals import is_number
 
 _LABEL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|average|mean):?", re.I)
@@ -22,11 +22,11 @@ def refuse_totals(
     """`typed` are the columns in `types`, where the user vouches for every value."""
     if table.typed or len(rows) < 4:
         return
-    last = {name: as_text(values.iloc[rows[-1]]) for name, values in table.frame.items()}
+    last = {name: as_text(values.array[rows[-1]]) for name, values in table.frame.items()}
     labels = [
         name
         for name, text in last.items()
-        if _LABEL.fullmatch(text) and (table.frame[name].iloc[rows[:-1]] != text).all()
+        if _LABEL.fullmatch(text) and text not in distinct(table.frame[name].iloc[rows[:-1]])[1]
     ]
     if any(name in typed for name in labels):
         return
@@ -35,7 +35,7 @@ def refuse_totals(
     for name in numbers[-COLUMNS_SUMMED:]:
         if (largest := _largest_summand(table, name, rows, read)) is not None:
             summed[name] = largest
-    if not labels and len(summed) < 2:
+    if not labels and len(summed) < (1 if len(numbers) == 1 and len(rows) > 10 else 2):
         return
     evidence = f"it says {last[labels[0]]!r}" if labels else "it sums the rows above"
     remedy = "Delete that line"
@@ -49,11 +49,13 @@ def refuse_totals(
 
 def _largest_summand(table: Table, name: str, rows: np.ndarray, read: ReadSettings) -> float | None:
     """None unless the last value is the sum of the others."""
-    try:
-        values = type_column(table, table.frame[name].iloc[rows], read, "numeric").values
-    except InputError:
-        return None
-    above = np.nan_to_num(values[:-1])
-    if np.count_nonzero(above) < 3 or not np.isclose(above.sum(), values[-1], rtol=1e-4, atol=0):
-        return None
-    return float(above.max())
+    for some in (rows[-50:], rows):  # the last few rows rule out most columns
+        try:
+            values = type_column(table, table.frame[name].iloc[some], read, "numeric").values
+        except InputError:
+            return None
+        above = np.nan_to_num(values[:-1])
+        if not values[-1] > above.max():
+            return None
+    summed = np.count_nonzero(above) >= 3 and np.isclose(above.sum(), values[-1], 1e-4, 0)
+    return float(above.max()) if summed else None

@@ -3,12 +3,14 @@
 import io
 from typing import Any
 
+import numpy as np
+
 from valflow.config.datasets import ReadSettings
 from valflow.data.files import File
 from valflow.data.layout import HEAD_ROWS, Expected, Row, columns_of, find_layout
 from valflow.data.table import Table, make_table
 from valflow.errors import InputError, nearest
-from valflow.runtime.cells import as_text, matches
+from valflow.runtime.cells import as_text, folded, matches
 
 
 def read_workbook(file: File, read: ReadSettings, expected: Expected) -> Table:
@@ -17,39 +19,48 @@ def read_workbook(file: File, read: ReadSettings, expected: Expected) -> Table:
     with file.open() as stream:
         content = io.BytesIO(stream.read())
     try:
-        sheet = _choose_sheet(file.name, CalamineWorkbook.from_filelike(content), read.sheet)
+        workbook = CalamineWorkbook.from_filelike(content)
+        sheet = _choose_sheet(file.name, workbook, read.sheet, expected)
         cells = sheet.to_python(skip_empty_area=False) if sheet.height else []
     except CalamineError as error:
         raise InputError(f"{file.name} is not a readable workbook: {error}", "path") from None
     source = f"{file.name}, sheet {sheet.name!r}"
-    rows = [Row(line, [_text(cell) for cell in row]) for line, row in enumerate(cells, start=1)]
+    rows = [Row(line, list(map(as_text, row))) for line, row in enumerate(cells, start=1)]
     while rows and not any(rows[-1].cells):
         rows.pop()
     rows = rows[read.skip or 0 :]
     layout = find_layout(source, rows[:HEAD_ROWS], expected, skipped=read.skip is not None)
     lines = [row.line for row in rows if layout.is_row(row)]
+    columns = columns_of(source, rows, layout)
+    # Numbers stay numbers, so that 1.234 is never taken for 1234 beside text such as 2,5.
+    for position, column in enumerate(zip(*(cells[line - 1] for line in lines), strict=True)):
+        numbers = [cell for cell in column if cell != ""]
+        if all(type(cell) in (int, float) for cell in numbers) and any(n % 1 for n in numbers):
+            columns[position] = np.array([np.nan if cell == "" else cell for cell in column])
     return make_table(
         source,
         layout.header,
-        columns_of(source, rows, layout),
+        columns,
         lambda position: f"{source}, line {lines[position]}",
         findings=layout.findings,
     )
 
 
-def _text(cell: Any) -> str:
-    text = as_text(cell)
-    # A cell that is the number 1.234 must not be taken for 1234 beside text such as 2,5.
-    return (
-        f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
-    )
+def _holds_data(sheet: Any, expected: Expected) -> bool:
+    """Whether it is more than a page of notes, which has one column or none of the names."""
+    if expected.headers or not expected.names:
+        return sheet.width > 1
+    cells = {folded(cell) for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row}
+    return sheet.width > 1 and not cells.isdisjoint(map(folded, expected.names))
 
 
-def _choose_sheet(source: str, workbook: Any, wanted: int | str | None) -> Any:
+def _choose_sheet(source: str, workbook: Any, wanted: int | str | None, expected: Expected) -> Any:
     names = workbook.sheet_names
     if wanted is None:
         sheets = [workbook.get_sheet_by_name(name) for name in names]
         filled = [sheet for sheet in sheets if sheet.height > 1] or sheets[:1]
+        if len(filled) > 1:
+            filled = [sheet for sheet in filled if _holds_data(sheet, expected)] or filled
         if len(filled) > 1:
             listed = ", ".join(repr(sheet.name) for sheet in filled)
             message = f"{source} has data on several sheets: {listed}. Name one in `read.sheet`."

@@ -20,6 +20,7 @@ class Rule:
     type: str
     missing: tuple[str, ...] = ()  # the user's own markers
     decimal: str | None = None
+    unit: str = ""  # written after each number, such as kg
     clock: bool = False  # the numbers are times of day, in hours
     date_format: str | None = None
     day_first: bool | None = None
@@ -39,6 +40,7 @@ class Rule:
 
     def from_texts(self, codes: np.ndarray, texts: list[str]) -> Any:
         if self.type == "numeric":
+            texts = self.without_unit(texts)
             return self.finite(parse_numbers(texts, self.decimal, self.clock))[codes]
         if self.type == "datetime":
             return parse_dates(texts, self.date_format, self.day_first)[codes]
@@ -58,11 +60,14 @@ class Rule:
             return texts
         return ["" if text in self.missing else text for text in texts]
 
-    def with_levels(self, texts: list[str]) -> "Rule":
+    def without_unit(self, texts: list[str]) -> list[str]:
+        return [text.removesuffix(self.unit).rstrip() for text in texts] if self.unit else texts
+
+    def with_levels(self, texts: list[str], counts: np.ndarray) -> "Rule":
         levels = sorted(set(texts) - {""})
-        lost = _LOST_BY_PANDAS.intersection(levels)
-        # Where training had no gap, one that arrives later is this level, as pandas read it.
-        level_of_gaps = lost.pop() if len(lost) == 1 and "" not in texts else None
+        lost = [(counts[i], text) for i, text in enumerate(texts) if text in _LOST_BY_PANDAS]
+        # Where training had no gap, one that arrives later is such a level, as pandas read it.
+        level_of_gaps = max(lost)[1] if lost and "" not in texts else None
         return replace(self, levels=tuple(levels), level_of_gaps=level_of_gaps)
 
     def _categories(self, codes: np.ndarray, texts: list[str]) -> pd.Categorical:

@@ -53,9 +53,14 @@ def distinct(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     if values.dtype == object or len(values) < 100:
         seen: dict[str, int] = {}
         codes = [seen.setdefault(as_text(value), len(seen)) for value in values.tolist()]
-        return np.array(codes, dtype=np.intp), list(seen)
+        return np.array(codes, dtype=np.intp), [_composed(text) for text in seen]
     positions, uniques = values.array.factorize(use_na_sentinel=False)
-    return positions, [as_text(value) for value in uniques.tolist()]
+    return positions, [_composed(as_text(value)) for value in uniques.tolist()]
+
+
+def _composed(text: str) -> str:
+    """Texts that look the same are the same, however accents and spaces were typed."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def folded(name: object) -> str:

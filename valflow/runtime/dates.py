@@ -41,6 +41,7 @@ _ONE_ORDER = [
     )
 ]
 _DIGITS_ONLY = re.compile(r"\d{4}|\d{8}(T\d{6}Z?)?")
+_SERIAL = re.compile(r"\d{5}(\.\d+)?")  # a spreadsheet's count of days
 
 
 def looks_like_date(text: str) -> bool:
@@ -90,6 +91,8 @@ def with_format(texts: list[str], date_format: str) -> np.ndarray:
 def _as_iso(text: str, day_first: bool | None) -> str:
     if _ISO.fullmatch(text) or _DIGITS_ONLY.fullmatch(text):
         return text
+    if _SERIAL.fullmatch(text):
+        return str(np.datetime64("1899-12-30") + np.timedelta64(round(float(text) * 86400), "s"))
     if found := _EITHER_ORDER.fullmatch(text):
         parts = found.groupdict()
         if day_first is None and int(parts["day"]) != int(parts["month"]):

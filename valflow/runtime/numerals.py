@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -39,12 +40,21 @@ def read_number(text: str, decimal: str) -> float | None:
     pattern, plain = _GRAMMARS[decimal]
     if pattern.fullmatch(text):
         return float(text.translate(plain))
-    bare = _UNIT.sub("", text, count=1).replace("\u2212", "-")
+    bare = _UNIT.sub("", text, count=1)
+    if not bare.isascii():  # full-width digits, and the typographer's minus
+        bare = "".join(map(_narrow, bare)).replace("\u2212", "-")
     if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
         bare = f"-{bare[1:-1]}"
+    elif bare.endswith("-"):
+        bare = f"-{bare[:-1]}"
     if pattern.fullmatch(bare):
         return float(bare.translate(plain))
     return float(bare) if _INFINITY.fullmatch(bare) else None
+
+
+def _narrow(letter: str) -> str:
+    is_wide = unicodedata.east_asian_width(letter) == "F"
+    return unicodedata.normalize("NFKC", letter) if is_wide else letter
 
 
 def is_number(text: str) -> bool:
