@@ -31,7 +31,8 @@ class Child:
 
     def __init__(self, serve: Callable[..., None], *args: Any) -> None:
         context: Any
-        if forking := will_fork():
+        self.is_forked = will_fork()
+        if self.is_forked:
             context = multiprocessing.get_context("fork")
         else:
             # Unlike multiprocessing's spawn, loky's does not run the user's script again.
@@ -39,7 +40,7 @@ class Child:
 
             context = get_context("loky")
         self.connection, theirs = context.Pipe()
-        inherited = self.connection if forking else None
+        inherited = self.connection if self.is_forked else None
         self.process = context.Process(
             target=_enter, args=(serve, theirs, inherited, args), daemon=True
         )

@@ -96,7 +96,7 @@ class EarlyStoppingSettings(Section):
 
 class ModelSettings(Section):
     estimator: Any
-    """A scikit-learn class, an import path, or one for each of `classification` and `regression`."""
+    """A scikit-learn class or an import path; or one each for `classification`, `regression`."""
     params: dict[str, Any] = {}
     """Fixed parameters."""
     grid: dict[str, Any] = {}

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from valflow.config.base import Count, Listed, Scalar, Section, UnknownKeyError, Word
 
@@ -66,3 +66,14 @@ class SplitSettings(Section):
     """The rows set aside for the chosen candidate alone, or `none`. Default: `holdout` of 0.2."""
     validation: SplitterSettings | None = Field(None, alias="validate")
     """The folds that candidates are compared on. Default: `kfold` of 5; `rolling` with `time`."""
+
+    @field_validator("test", "validation", mode="before")
+    @classmethod
+    def _strategy_follows_from_the_keys(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, dict) or "strategy" in value:
+            return value
+        usual = "holdout" if info.field_name == "test" else "kfold"
+        fitting = (
+            name for name in (usual, *KEYS_OF_STRATEGY) if set(value) <= set(KEYS_OF_STRATEGY[name])
+        )
+        return {"strategy": next(fitting, usual), **value}

@@ -5,12 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+# name -> the function, and its inverse
+TARGET_TRANSFORMS: dict[str, tuple[Any, Any]] = {
+    "log": (np.log, np.exp),
+    "log1p": (np.log1p, np.expm1),
+    "sqrt": (np.sqrt, lambda root: np.square(np.maximum(root, 0))),
+}
 
 
 class Answers(NamedTuple):
     values: np.ndarray  # positions in `classes`, or numbers
     proba: np.ndarray | None = None  # one column for each of `classes`
-    decision: np.ndarray | None = None
+    decision: np.ndarray | None = None  # likewise, for an estimator without probabilities
 
 
 @dataclass
@@ -19,12 +27,105 @@ class FittedPipeline:
     transformers: list[Any]
     estimator: Any
     classes: np.ndarray | None = None
+    label_codes: np.ndarray | None = None  # set if the estimator saw positions in this, not labels
+    predicts_likeliest: bool = False  # so the probabilities give the label too
+    target_transform: str | None = None
+    calibrator: Any = None
+    positive: int | None = None
+    threshold: float | None = None
 
     def answer(self, frame: pd.DataFrame) -> Answers:
         X = frame[self.features]
         for transformer in self.transformers:
             X = transformer.transform(X)
-        values = self.estimator.predict(X)
+        return self.answer_transformed(X)
+
+    def answer_transformed(self, X: Any) -> Answers:
         if self.classes is None:
-            return Answers(values)
-        return Answers(np.searchsorted(self.classes, values), self.estimator.predict_proba(X))
+            return self.from_output(self.estimator.predict(X))
+        if self.calibrator is not None:
+            calibrated = self.calibrator.predict_proba(self.margins(X))
+            proba = self._by_class(calibrated, self.calibrator.classes_, 0.0)
+            return self._cut(Answers(proba.argmax(axis=1), proba))
+        if self.predicts_likeliest:
+            return self.from_output(self.estimator.predict_proba(X))
+        values = self._positions(self.estimator.predict(X))
+        if hasattr(self.estimator, "predict_proba"):
+            return self._cut(Answers(values, self._probabilities(self.estimator.predict_proba(X))))
+        return self._cut(Answers(values, None, self._decision(X)))
+
+    def from_output(self, output: Any) -> Answers:
+        """The answers, given a regressor's predictions or a classifier's probabilities."""
+        if self.classes is not None:
+            proba = self._probabilities(output)
+            return self._cut(Answers(proba.argmax(axis=1), proba))
+        values = np.asarray(output, dtype=float)
+        if values.shape[1:] == (1,):
+            values = values[:, 0]
+        if self.target_transform:
+            values = TARGET_TRANSFORMS[self.target_transform][1](values)
+        return Answers(values)
+
+    def margins(self, X: Any) -> np.ndarray:
+        """What a calibrator reads: as in scikit-learn, decision scores before probabilities."""
+        decision = self._decision(X)
+        return (
+            self._probabilities(self.estimator.predict_proba(X)) if decision is None else decision
+        )
+
+    def _cut(self, answers: Answers) -> Answers:
+        scores = answers.decision if answers.proba is None else answers.proba
+        if self.threshold is None or self.positive is None or scores is None:
+            return answers
+        called = scores[:, self.positive] >= self.threshold
+        return answers._replace(values=np.where(called, self.positive, 1 - self.positive))
+
+    def _probabilities(self, output: Any) -> np.ndarray:
+        return self._by_class(np.asarray(output), self._positions(self.estimator.classes_), 0.0)
+
+    def _decision(self, X: Any) -> np.ndarray | None:
+        if not hasattr(self.estimator, "decision_function"):
+            return None
+        scores = np.asarray(self.estimator.decision_function(X))
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores, scores])
+        elif getattr(self.estimator, "decision_function_shape", None) == "ovo":
+            return None  # a column for each pair of classes
+        return self._by_class(scores, self._positions(self.estimator.classes_), scores.min() - 1)
+
+    def _by_class(self, scores: np.ndarray, known: np.ndarray, absent: float) -> np.ndarray:
+        """One column for every class, also for those that the training rows lacked."""
+        assert self.classes is not None
+        aligned = np.full(
+            (len(scores), len(self.classes)), absent, dtype=np.result_type(scores, 0.0)
+        )
+        aligned[:, known] = scores[:, : len(known)]
+        return aligned
+
+    def _positions(self, labels: Any) -> np.ndarray:
+        assert self.classes is not None
+        labels = np.asarray(labels).ravel()
+        if self.label_codes is not None:
+            return self.label_codes[labels.astype(int)]
+        positions = np.full(len(labels), -1)
+        for position, label in enumerate(self.classes):
+            positions[labels == label] = position
+        if (positions < 0).any():
+            raise ValueError(
+                f"it predicted {labels[positions < 0].tolist()[0]!r}, which is no class"
+            )
+        return positions
+
+
+class GivenMargins(ClassifierMixin, BaseEstimator):
+    """Passes scores through, so that scikit-learn's calibration can be fitted on them."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> "GivenMargins":
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return X[:, self.classes_[1]] if len(self.classes_) == 2 else X[:, self.classes_]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[X[:, self.classes_].argmax(axis=1)]

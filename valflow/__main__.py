@@ -1,0 +1,3 @@
+from valflow.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""`valflow.run`, which the command line calls too."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from valflow.config.load import load_config
+from valflow.errors import InputError
+from valflow.report.progress import Progress, progress_display
+from valflow.tracking.tracker import Tracker
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from valflow.outcome import Run
+
+
+def run(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    data: Mapping[str, pd.DataFrame] | None = None,
+    *,
+    overrides: Sequence[str] | Mapping[str, Any] = (),
+    jobs: int | None = None,
+    fresh: bool = False,
+    resume: bool = False,
+    progress: bool = True,
+) -> Run:
+    """Runs a study for each dataset of a config, and logs it to MLflow.
+
+    `config` is a YAML file's path or the same content as a dict, in which models may be live
+    estimators. `data` gives DataFrames by dataset name. `overrides` sets keys, as in
+    `{"split.validate.folds": 10}`. `fresh` reuses no cached fold; `resume` goes on with an
+    interrupted run.
+
+    Raises `InputError` for a mistake in the config or the data, and `ValflowError` if the work
+    cannot be finished. A missed `require` raises nothing: it is in each study's `unmet`.
+    """
+    if fresh and resume:
+        raise InputError("`fresh` starts again and `resume` goes on. Choose one.")
+    if data is not None and not isinstance(data, Mapping):
+        raise InputError('Give `data` by dataset name, as in data={"credit": frame}.')
+    loaded = load_config(config, overrides, jobs)
+    settings = loaded.settings
+    with loaded.explaining():
+        tracker = Tracker(
+            settings.tracking.uri,
+            settings.name,
+            shown_uri=loaded.shown("tracking", "uri"),
+            fold_runs=settings.tracking.fold_runs,
+            resume=resume,
+            secrets=loaded.secrets,
+        )
+    with tracker:
+        # Imported only now, so that the store is being opened meanwhile.
+        from valflow.session import run_studies
+
+        reuse: Any = "nothing" if fresh else "everything" if resume else "released"
+        display = progress_display() if progress else Progress()
+        return run_studies(loaded, data or {}, tracker, reuse, display)

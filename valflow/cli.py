@@ -1,0 +1,271 @@
+"""The command line. Each command imports what it needs, so that `--help` is instant."""
+
+import contextlib
+import gc
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from valflow import __version__
+from valflow.errors import InputError, ValflowError
+from valflow.secrets import redact
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from valflow.config.datasets import ReadSettings
+
+REQUIRE_MISSED = 3
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Train, validate and test models from one YAML file, with every fold in MLflow.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML file.")]
+DataPath = Annotated[str, typer.Argument(metavar="DATA", help="A data file, folder or URL.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Set a config key, as in --set seed=1."),
+]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
+Reading = Annotated[
+    list[str] | None,
+    typer.Option("--read", metavar="KEY=VALUE", help="A `read` key, as in encoding=cp1252."),
+]
+TrackingUri = Annotated[
+    str | None, typer.Option(help="The store. Default: MLFLOW_TRACKING_URI, else ./mlflow.db.")
+]
+_RUN_HELP = "A study's run id, the start of one, or `latest`."
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"valflow {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(
+    data: DataPath,
+    target: Annotated[str, typer.Option(help="The column to predict.")],
+    output: Output = None,
+    task: Annotated[str | None, typer.Option(help="classification or regression.")] = None,
+    group: Annotated[str | None, typer.Option(help="The column that names each subject.")] = None,
+    time: Annotated[str | None, typer.Option(help="The column that orders the rows.")] = None,
+    read: Reading = None,
+) -> None:
+    """Write a first config for a data file."""
+    from valflow.starter import starter_config
+
+    stem = Path(data.rpartition(":")[2].partition("?")[0]).name.partition(".")[0]
+    output = output or Path(f"{stem or 'study'}.yaml")
+    if output.exists():
+        raise InputError(f"{output} exists already. Name another file with -o.")
+    keys = {"task": task, "group": group, "time": time, "read": _read_keys(read)}
+    _write(output, starter_config(data, target, output.resolve().parent, **keys))
+    print(
+        f"Wrote {output}. Next: valflow check {output}, then valflow run {output}", file=sys.stderr
+    )
+
+
+@app.command()
+def check(config: ConfigPath, overrides: Overrides = None) -> None:
+    """Show the columns, splits, number of fits and findings, without fitting."""
+    from valflow.config.load import load_config
+
+    loaded = load_config(config, overrides or [])
+    from valflow.models.code import importing_from
+    from valflow.preparation import prepare_all
+    from valflow.report.preview import print_preview
+
+    with importing_from(loaded.folders):
+        for each in prepare_all(loaded, {}):
+            shown = each.lineup.counts, each.fits, each.metric.name, each.findings()
+            print_preview(each.dataset, each.plan, *shown, _console())
+
+
+@app.command()
+def run(
+    config: ConfigPath,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    overrides: Overrides = None,
+    jobs: Annotated[int | None, typer.Option(help="Fits at once. Default: all cores.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no cached fold.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Finish an interrupted run.")] = False,
+) -> None:
+    """Validate the candidates, choose one, test it, refit it, and log it all to MLflow."""
+    from valflow import api
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # whatever the user's own code prints
+            done = api.run(config, overrides=overrides or [], jobs=jobs, fresh=fresh, resume=resume)
+    except KeyboardInterrupt:
+        again = [word for word in sys.argv[1:] if word not in ("--fresh", "--resume")]
+        command = redact(shlex.join(["valflow", *again, "--resume"]))
+        print(f"Stopped. Finished folds are kept. Go on with: {command}", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    if as_json:
+        print(done.to_json())
+    else:
+        from valflow.report.terminal import print_run
+
+        print_run(done.result, _console())
+    if unmet := [sentence for study in done.studies for sentence in study.unmet]:
+        print("`require` was missed.", *unmet, file=sys.stderr)
+        raise typer.Exit(REQUIRE_MISSED)
+
+
+@app.command()
+def predict(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=f"A model URI. Or: {_RUN_HELP}")],
+    data: DataPath,
+    output: Output = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
+    ] = None,
+    read: Reading = None,
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Predict for new rows, as CSV."""
+    from valflow.serving.predict import predict_file
+
+    predict_file(model, data, output, keep or [], tracking_uri, _read_settings(read))
+
+
+@app.command()
+def ui(
+    port: Annotated[int, typer.Option(help="The port on 127.0.0.1.")] = 5000,
+    browser: Annotated[bool, typer.Option(help="Open the link in a browser.")] = True,
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Open MLflow's UI on the latest study's leaderboard."""
+    from valflow.tracking.ui import serve_ui
+
+    serve_ui(tracking_uri, port, browser)
+
+
+@app.command()
+def report(
+    run: Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP)] = "latest",
+    output: Output = None,
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Write a study's HTML report again, from the store alone."""
+    from valflow.reopening import stored_report
+
+    output = output or Path("report.html")
+    _write(output, stored_report(run, tracking_uri))
+    print(output)
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN RUN...", help=_RUN_HELP)],
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Show what differs between studies, and their scores."""
+    if len(runs) < 2:
+        raise InputError("Name two or more studies to compare.")
+    from valflow.report.compare import print_comparison
+    from valflow.tracking.stored import read_study
+
+    print_comparison([read_study(each, tracking_uri) for each in runs], _console())
+
+
+@app.command()
+def schema() -> None:
+    """Print the config's JSON Schema, for completion in editors."""
+    import json
+
+    from valflow.config.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+@app.command()
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Remove every cached fold.")] = False,
+) -> None:
+    """Show the size of this folder's cache of folds."""
+    from valflow.engine.cache import Cache
+
+    folds = Cache(Path.cwd())
+    sizes = [size for _, size, _ in folds.entries()]
+    if clear:
+        folds.clear()
+    print(
+        f"{'Removed ' * clear}{len(sizes):,} folds, {sum(sizes) / 1e6:,.1f} MB, in {folds.folder}"
+    )
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console()
+
+
+def _read_keys(assignments: list[str] | None) -> dict[str, Any]:
+    from valflow.config.layers import assignment
+
+    return {
+        k: v for text in assignments or [] for k, v in assignment(text, "--read").values.items()
+    }
+
+
+def _read_settings(assignments: list[str] | None) -> "ReadSettings | None":
+    from valflow.config.datasets import ReadSettings
+    from valflow.config.validation import validated
+
+    return validated(ReadSettings, _read_keys(assignments)) if assignments else None
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def main() -> NoReturn:
+    from valflow.processes import allow_fork
+
+    allow_fork()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers fill the cores
+    gc.set_threshold(100_000)  # importing makes millions of objects and no garbage
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's way to say Ctrl-C
+    status = invoke(sys.argv[1:])
+    gc.freeze()  # or the exit would sweep them all
+    sys.exit(status)
+
+
+def invoke(words: list[str]) -> int:
+    """Runs one command, and returns its exit code."""
+    try:
+        app(words, prog_name="valflow")
+    except ValflowError as error:
+        print(f"Error: {redact(str(error))}", file=sys.stderr)
+        return error.exit_code
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0

@@ -1,0 +1,42 @@
+"""The JSON Schema for editors, from the models that validate configs."""
+
+from typing import Any
+
+from valflow.config.settings import Settings
+from valflow.config.splits import KEYS_OF_STRATEGY
+
+# The bare values that stand for a whole section.
+_SHORT_FORMS: dict[str, dict[str, Any]] = {
+    "SplitterSettings": {"enum": list(KEYS_OF_STRATEGY)},
+    "PreprocessSettings": {"enum": ["auto", "none"]},
+    "MetricSettings": {"type": "string"},
+    "SelectSettings": {"type": "string"},
+    "ModelSettings": {"type": "string"},
+    "DeriveSettings": {"type": "string"},
+    "ThresholdSettings": {"type": ["string", "number"]},
+    "EarlyStoppingSettings": {"type": ["integer", "boolean"]},
+}
+
+
+def json_schema() -> dict[str, Any]:
+    schema = _with_lone_items(Settings.model_json_schema())
+    for name, section in schema["$defs"].items():
+        section.pop("required", None)  # a base config may supply any key
+        if name in _SHORT_FORMS:
+            schema["$defs"][name] = {"anyOf": [section, _SHORT_FORMS[name]]}
+    del schema["required"]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "valflow"}
+
+
+def _with_lone_items(node: Any) -> Any:
+    """Wherever a list is expected, one item may stand alone."""
+    if isinstance(node, list):
+        return [_with_lone_items(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: _with_lone_items(value) for key, value in node.items()}
+    if node.get("type") == "array":
+        items = node.pop("items")
+        del node["type"]
+        node["anyOf"] = [{"type": "array", "items": items}, items]
+    return node

@@ -1,0 +1,95 @@
+"""Each fold's result on disk, so that a finished fold is never fitted twice.
+
+An entry holds the predictions for both sides, from which any metric can be scored later.
+"""
+
+import contextlib
+import os
+import pickle
+import shutil
+import time
+import uuid
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from valflow.errors import ValflowError
+from valflow.results.folds import FoldResult, Predictions
+
+FOLDER = ".valflow"
+_STALE_PART_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Entry:
+    result: FoldResult
+    train_predictions: Predictions
+    metric_keys: dict[str, str]  # what each score in `result` meant, for those that can be reused
+
+
+class Cache:
+    def __init__(self, project: Path) -> None:
+        self.folder = project / FOLDER / "folds"
+        self._exists = False
+
+    def read(self, key: str) -> Entry | None:
+        path = self.folder / key
+        try:
+            content = memoryview(path.read_bytes())
+        except OSError:
+            return None
+        if content[:4] != _checksum(key, content[4:]):
+            return None  # damaged, so it is fitted again
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        entry: Entry = pickle.loads(content[4:])
+        return entry
+
+    def write(self, key: str, entry: Entry) -> None:
+        content = pickle.dumps(entry, protocol=5)
+        part = self.folder / f"{uuid.uuid4().hex}.part"
+        try:
+            self._create()
+            with part.open("wb") as file:
+                file.write(_checksum(key, content))
+                file.write(content)
+            part.replace(self.folder / key)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                part.unlink()
+            raise ValflowError(
+                f"Cannot write to {self.folder}: {error.strerror}. The folds finished so far are "
+                "kept. Make room (`valflow cache --clear` empties the cache), then run again "
+                "with --resume."
+            ) from None
+
+    def entries(self) -> list[tuple[float, int, Path]]:
+        """The time of last use, the size and the path of each, oldest first."""
+        found = []
+        with contextlib.suppress(OSError), os.scandir(self.folder) as listing:
+            for item in listing:
+                with contextlib.suppress(OSError):  # another run may remove it
+                    found.append((item.stat().st_mtime, item.stat().st_size, Path(item.path)))
+        return sorted(found)
+
+    def prune(self, most_bytes: float) -> None:
+        entries = self.entries()
+        excess = sum(size for _, size, _ in entries) - most_bytes
+        for used_at, size, path in entries:
+            is_part = path.suffix == ".part"
+            if time.time() - used_at > _STALE_PART_SECONDS if is_part else excess > 0:
+                path.unlink(missing_ok=True)
+                excess -= size
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _create(self) -> None:
+        if not self._exists or not self.folder.is_dir():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder.parent / ".gitignore").write_text("*\n", encoding="utf-8")
+            self._exists = True
+
+
+def _checksum(key: str, content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(4)

@@ -1,0 +1,165 @@
+"""Gets jobs done: from the cache where it may, else by the fewest fits."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from valflow.engine.backlog import Backlog
+from valflow.engine.cache import Cache, Entry
+from valflow.engine.fingerprints import Fingerprints
+from valflow.engine.pool import Pool
+from valflow.engine.tasks import Failure, Fitted, Reply, Task, Workload
+from valflow.metrics.metric import Metric
+from valflow.metrics.scoring import score
+from valflow.models.recipe import Recipe
+from valflow.results.folds import Evaluation, FoldResult, Split
+
+Reuse = Literal["nothing", "released", "everything"]
+FINAL_FIT_TIMEOUTS = 10  # the test fit and the refit have more rows, and no rival to fall back on
+
+
+@dataclass(eq=False)
+class Job:
+    """One candidate on one split. Its result, or its failure, lands in `evaluation`."""
+
+    recipe: Recipe
+    split: Split
+    evaluation: Evaluation
+    position: int = 0  # in `evaluation.folds`
+    on_result: Callable[["Job", FoldResult], None] | None = None
+    is_final: bool = False
+    keeps_model: bool = False
+    model: bytes | None = None
+    is_done: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        return self.is_done or self.evaluation.status != "ok"
+
+
+class Engine:
+    def __init__(
+        self,
+        workload: Workload,
+        metrics: list[Metric],
+        pool: Pool,
+        cache: Cache,
+        reuse: Reuse,
+        timeout: float | None,
+        on_tick: Callable[[], None],
+    ) -> None:
+        self.pool = pool
+        self.fingerprints = Fingerprints(workload.dataset)
+        self._workload, self._metrics, self._cache = workload, metrics, cache
+        self._reuse, self._timeout, self._on_tick = reuse, timeout, on_tick
+        self._metric_keys = {each.name: each.key for each in metrics if each.function is None}
+        self._split_numbers = {split: number for number, split in enumerate(workload.splits)}
+        self._backlog = Backlog(self._still_wanted)
+        self._open: dict[int, tuple[Task, list[Job]]] = {}
+        self._numbers = itertools.count()
+
+    def submit(self, jobs: list[Job]) -> None:
+        shared: dict[object, list[Job]] = defaultdict(list)
+        for job in jobs:
+            if result := self._from_cache(job):
+                self._finish(job, result)
+                self._on_tick()
+            else:
+                sweep = None if job.keeps_model else job.recipe.sweep
+                shared[(job.split, sweep.family) if sweep else job].append(job)
+        threads = max(self.pool.cores // max(len(shared), 1), 1)
+        for group in shared.values():
+            self._queue(group, threads)
+        self.pool.dispatch(self._workload, self._backlog)
+
+    def wait(self, jobs: list[Job]) -> None:
+        for job in jobs:
+            while not job.is_settled:
+                self.pool.dispatch(self._workload, self._backlog)
+                replies = self.pool.collect(self._backlog, seconds=0.1)
+                finished = [pair for reply in replies for pair in self._sort_out(reply)]
+                # Workers get their next tasks before the driver turns to storing and logging.
+                self.pool.dispatch(self._workload, self._backlog)
+                for done, fitted in finished:
+                    self._store(done, fitted)
+                self._on_tick()
+
+    def _queue(self, jobs: list[Job], threads: int = 1) -> None:
+        first = jobs[0]
+        task = Task(
+            number=next(self._numbers),
+            split=self._split_numbers[first.split],
+            recipes=tuple(job.recipe for job in jobs),
+            timeout=self._timeout and self._timeout * (FINAL_FIT_TIMEOUTS if first.is_final else 1),
+            keeps_model=first.keeps_model,
+            threads=threads,
+        )
+        self._open[task.number] = task, jobs
+        self._backlog.add(task)
+
+    def _still_wanted(self, task: Task) -> Task | None:
+        """The task without the candidates that have failed on another split since."""
+        jobs = self._open[task.number][1]
+        alive = [job for job in jobs if not job.is_settled]
+        if not alive:
+            del self._open[task.number]
+            return None
+        if len(alive) < len(jobs):
+            task = replace(task, recipes=tuple(job.recipe for job in alive))
+            self._open[task.number] = task, alive
+        return task
+
+    def _sort_out(self, reply: Reply) -> list[tuple[Job, Fitted]]:
+        """Records the failures, and returns the rest."""
+        task, jobs = self._open.pop(reply.task)
+        outcomes = reply.outcomes
+        if isinstance(outcomes, Failure):
+            if len(jobs) > 1:  # it may be the largest value's fault alone
+                for job in jobs:
+                    self._queue([job])
+                return []
+            outcomes = [outcomes]
+        else:
+            self._backlog.record(task, reply.seconds)
+        fitted = []
+        for job, outcome in zip(jobs, outcomes, strict=True):
+            if isinstance(outcome, Fitted):
+                fitted.append((job, outcome))
+            elif job.evaluation.status == "ok":
+                job.evaluation.status, job.evaluation.error = outcome.status, outcome.error
+        return fitted
+
+    def _store(self, job: Job, fitted: Fitted) -> None:
+        job.model, job.is_done = fitted.model, True
+        if fitted.result and fitted.train_predictions:
+            entry = Entry(fitted.result, fitted.train_predictions, self._metric_keys)
+            self._cache.write(self.fingerprints.fold(job.recipe, job.split), entry)
+            self._finish(job, fitted.result)
+
+    def _finish(self, job: Job, result: FoldResult) -> None:
+        job.evaluation.folds[job.position], job.is_done = result, True
+        if job.on_result:
+            job.on_result(job, result)
+
+    def _from_cache(self, job: Job) -> FoldResult | None:
+        if self._reuse == "nothing" or job.keeps_model:
+            return None
+        if self._reuse == "released" and not self.fingerprints.code(job.recipe).is_released:
+            return None
+        entry = self._cache.read(self.fingerprints.fold(job.recipe, job.split))
+        if entry is None:
+            return None
+        train, held_out = entry.result.train, entry.result.held_out
+        new = [m for m in self._metrics if m.function or entry.metric_keys.get(m.name) != m.key]
+        if new:
+            dataset = self._workload.dataset
+            train = train | score(new, dataset, job.split.train, entry.train_predictions)
+            held_out = held_out | score(new, dataset, job.split.scored, entry.result.predictions)
+        return replace(
+            entry.result,
+            train={each.name: train[each.name] for each in self._metrics},
+            held_out={each.name: held_out[each.name] for each in self._metrics},
+            reused=True,
+        )

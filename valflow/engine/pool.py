@@ -1,0 +1,83 @@
+"""Workers on this machine. One that dies or hangs is replaced, and costs only its own task."""
+
+import time
+from multiprocessing.connection import wait
+from typing import Protocol
+
+from valflow.engine.backlog import Backlog
+from valflow.engine.tasks import Failure, Reply, Workload
+from valflow.engine.worker import Worker
+
+_SECONDS_AHEAD = 0.2  # of short tasks, sent at once so that a worker never waits for the driver
+
+# Kept between the runs of one Python session, which spares each the seconds of starting them.
+_idle_workers: list[Worker] = []
+
+
+class Pool(Protocol):
+    cores: int  # that one task may use, if it runs alone
+
+    @property
+    def size(self) -> int:
+        """The number of tasks that run at once."""
+
+    def dispatch(self, workload: Workload, backlog: Backlog) -> None:
+        """Gives work to every worker that has room for it."""
+
+    def collect(self, backlog: Backlog, seconds: float) -> list[Reply]:
+        """Waits up to `seconds` for replies. Tasks that were lost go back into the backlog."""
+
+    def close(self) -> None: ...
+
+
+class LocalPool:
+    def __init__(self, size: int, workloads: list[Workload]) -> None:
+        self.size = self.cores = size
+        self._workloads = workloads
+        self._workers = [self._worker() for _ in range(size)]
+
+    def dispatch(self, workload: Workload, backlog: Backlog) -> None:
+        slots = sorted(range(self.size), key=lambda slot: len(self._workers[slot].tasks))
+        for slot in slots:
+            worker = self._workers[slot]
+            queued = sum(backlog.expected_seconds(task) for task in worker.tasks)
+            if queued < _SECONDS_AHEAD / 2:
+                tasks = backlog.take(slot, _SECONDS_AHEAD - queued, is_idle=not worker.tasks)
+                if tasks:
+                    worker.send(workload, tasks)
+
+    def collect(self, backlog: Backlog, seconds: float) -> list[Reply]:
+        wait([worker.connection for worker in self._workers], seconds)
+        replies: list[Reply] = []
+        for slot, worker in enumerate(self._workers):
+            failure = None
+            try:
+                while worker.connection.poll():
+                    replies += filter(None, [worker.receive()])
+            except (EOFError, OSError):
+                failure = worker.cause_of_death()
+            if not failure and worker.deadline and time.monotonic() > worker.deadline:
+                failure = Failure(f"It did not finish in {worker.tasks[0].timeout:g} s.", "timeout")
+            if failure:
+                worker.child.kill()
+                if worker.tasks:
+                    replies.append(Reply(worker.tasks.popleft().number, failure))
+                for task in worker.tasks:
+                    backlog.add(task)
+                self._workers[slot] = self._worker()
+        return replies
+
+    def close(self) -> None:
+        for worker in self._workers:
+            if worker.tasks or worker.has_run_own_code or worker.child.is_forked:
+                worker.child.kill()
+            else:
+                worker.release()
+                _idle_workers.append(worker)
+        self._workers = []
+
+    def _worker(self) -> Worker:
+        while _idle_workers:
+            if (worker := _idle_workers.pop()).child.process.is_alive():
+                return worker
+        return Worker(self._workloads)

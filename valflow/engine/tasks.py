@@ -1,0 +1,56 @@
+"""What a worker is sent, and what it sends back. All of it is plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from valflow.data.dataset import Dataset
+from valflow.models.frozen import Frozen
+from valflow.models.recipe import Recipe
+from valflow.results.folds import FoldResult, Predictions, Split
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """What all tasks of a study share. It goes to each worker once."""
+
+    token: str
+    dataset: Dataset
+    metrics: Frozen
+    splits: list[Split]
+    import_path: list[str]
+    folder: str  # the working directory
+    local_code: dict[str, bytes]  # the user's own modules, by relative path
+    versions: dict[str, str]  # of the packages in use, by import name
+    is_released: bool  # it runs no code of the user's own
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One fit on one split. With several recipes, that fit answers for them all."""
+
+    number: int
+    split: int
+    recipes: tuple[Recipe, ...]
+    timeout: float | None = None
+    keeps_model: bool = False
+    threads: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    result: FoldResult | None  # None for a refit, which scores no rows
+    train_predictions: Predictions | None
+    model: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: str
+    status: Literal["failed", "timeout"] = "failed"
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    task: int
+    outcomes: list[Fitted | Failure] | Failure  # one for each recipe, or one for the fit
+    seconds: float = 0.0

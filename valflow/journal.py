@@ -1,0 +1,170 @@
+"""Tells the progress bar and MLflow what a study does, as it does it."""
+
+import platform
+from collections import Counter
+from collections.abc import Callable
+
+from valflow import __version__
+from valflow.config.load import Config
+from valflow.engine.engine import Job
+from valflow.engine.fingerprints import Fingerprints
+from valflow.models.code import code_of, valflow_source_key
+from valflow.models.frozen import digest, freeze
+from valflow.models.recipe import Entrant
+from valflow.outcome import Study
+from valflow.preparation import Prepared
+from valflow.report.html import render_report
+from valflow.report.progress import Progress
+from valflow.report.tables import (
+    HeldOut,
+    artifacts_of,
+    folds_table,
+    predictions_table,
+    splits_table,
+)
+from valflow.results.folds import Contest, FoldResult
+from valflow.results.study import Fits, StudyResult
+from valflow.runtime.model import FinalModel
+from valflow.secrets import redact
+from valflow.serving.pack import pack
+from valflow.tracking.events import FoldKind
+from valflow.tracking.tracker import StudyStart, Tracker
+
+
+class Journal:
+    def __init__(
+        self,
+        config: Config,
+        prepared: Prepared,
+        fingerprints: Fingerprints,
+        tracker: Tracker,
+        progress: Progress,
+    ) -> None:
+        self._config, self._prepared = config, prepared
+        self._fingerprints, self._progress = fingerprints, progress
+        self._fits = Fits()
+        self._warnings: Counter[str] = Counter()
+        self._config_text = config.text()
+        packages = {
+            "scikit-learn" if k == "sklearn" else k: v for k, v in prepared.code.versions.items()
+        }
+        self._versions = {"valflow": __version__, "python": platform.python_version(), **packages}
+        self._log = tracker.start_study(self._start())
+        progress.start(prepared.dataset.name, prepared.fits)
+
+    def listener(self, kind: FoldKind, test_split: int | None) -> Callable[[Job, FoldResult], None]:
+        def on_result(job: Job, result: FoldResult) -> None:
+            candidate = job.evaluation.candidate
+            number = job.position if kind != "test_fold" else test_split or 0
+            self._log.fold(candidate, number, job.split, result, kind, test_split)
+            if candidate.key != "baseline":
+                self._warnings.update(f"{candidate.model}: {each}" for each in result.warnings)
+                if kind != "test_fold":
+                    self._fits.reused += result.reused
+                    self._fits.done += not result.reused
+                    self._progress.advance(is_reused=result.reused)
+
+        return on_result
+
+    def count_skipped(self, jobs: list[Job]) -> None:
+        self._progress.skip(sum(not job.is_done for job in jobs))
+
+    def record_looks(self, procedures: list[list[Job]]) -> int:
+        """Each procedure is a job for every test split. Returns the looks at those rows so far."""
+        self._progress.announce("testing the choice")
+        keys = self._fingerprints
+        rows = digest(*(job.split.scored.astype("int64").data.cast("B") for job in procedures[0]))
+        pipelines = [digest(*(keys.pipeline(job.recipe) for job in jobs)) for jobs in procedures]
+        return self._log.looks(keys.target, rows, list(dict.fromkeys(pipelines)))
+
+    def publish(
+        self, result: StudyResult, contest: Contest, tested: list[Job], all_tested: list[Job]
+    ) -> Study:
+        """Logs the summary, the tables and the report. `tested` are the choice's own test fits."""
+        self._progress.announce("refitting and logging")
+        dataset = self._prepared.dataset
+        result.fits, result.versions = self._fits, self._versions
+        result.warnings = {self._hide(text): count for text, count in self._warnings.most_common()}
+        for candidate in result.candidates:
+            candidate.error = candidate.error and self._hide(candidate.error)
+        self._log.summarise(result, [each.candidate for each in contest.evaluations])
+
+        chosen = next(each for each in contest.evaluations if each.candidate.name == result.chosen)
+        held_out: list[HeldOut] = [
+            ("val", number, split, fold.predictions)
+            for number, (split, fold) in enumerate(zip(contest.splits, chosen.folds, strict=True))
+            if fold
+        ]
+        held_out += [
+            ("test", number, job.split, fold.predictions)
+            for number, job in enumerate(tested)
+            if (fold := job.evaluation.folds[0])
+        ]
+        test_rows = [
+            (job.evaluation.candidate.name, job.split, fold)
+            for job in all_tested
+            if (fold := job.evaluation.folds[0])
+        ]
+        study = Study(result, folds_table(contest, test_rows), predictions_table(dataset, held_out))
+        splits = splits_table(dataset, self._prepared.plan)
+        files = artifacts_of(study.folds, study.predictions, splits)
+        report = render_report(
+            self._config.settings.name, result, study.predictions, self._config_text
+        )
+        self._log.artifacts(files | {"report.html": report.encode()})
+        return study
+
+    def finish(self, study: Study, model: FinalModel | None, chosen: Entrant) -> Study:
+        """Logs the final model, registers it if it meets `require`, and closes the run."""
+        result, tracking = study.result, self._config.settings.tracking
+        if model is not None:
+            study.model = model
+            code = self._fingerprints.code(chosen.recipe).files
+            code = code | code_of(freeze(model.inputs).modules).files
+            result.model_uri = self._log.model(
+                pack(model, self._prepared.dataset.frame.head(), code)
+            )
+            if tracking.register_as and not result.unmet:
+                name = tracking.register_as.replace("{dataset}", result.dataset)
+                result.registered = self._log.register(name, tracking.alias)
+        self._log.finish(result)
+        self._progress.close()
+        return study
+
+    def _hide(self, text: str) -> str:
+        return redact(text, self._config.secrets)
+
+    def _start(self) -> StudyStart:
+        prepared, config = self._prepared, self._config
+        dataset, settings = prepared.dataset, prepared.settings
+        # What decides the results. How and where they are computed may change between attempts.
+        fingerprint = digest(
+            config.text(without=("execution",)),
+            dataset.name,
+            dataset.digest,
+            [each.recipe.key for each in prepared.lineup.known],
+            prepared.code.key,
+            self._versions,
+            valflow_source_key(),
+        )
+        return StudyStart(
+            dataset=dataset.name,
+            task=dataset.task,
+            rows=len(dataset),
+            digest=dataset.digest,
+            source=config.shown("datasets", dataset.name, "path") or "DataFrame",
+            config_yaml=self._config_text,
+            fingerprint=fingerprint,
+            metric=prepared.metric.name,
+            direction=prepared.metric.direction,
+            protocol=prepared.plan.description,
+            params={
+                "target": ", ".join(dataset.target),
+                "seed": settings.seed,
+                "rule": settings.select.rule,
+                "refit": settings.refit,
+                **dataset.roles,
+            },
+            versions=self._versions,
+            folder=config.folder,
+        )

@@ -1,0 +1,1 @@
+"""Settings in, candidates out; and how one is fitted."""

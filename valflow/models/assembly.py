@@ -1,0 +1,174 @@
+"""Puts preprocessing, steps, an estimator and a model's options together into a recipe."""
+
+import pickle
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.utils import get_tags
+
+from valflow.config.models import ModelSettings, PreprocessSettings
+from valflow.data.dataset import Dataset
+from valflow.errors import InputError, Key, nearest
+from valflow.metrics.metric import Metric
+from valflow.models import preprocessing
+from valflow.models.boosters import HistogramBoosting, booster_of
+from valflow.models.building import parts_of
+from valflow.models.caveats import caveats
+from valflow.models.defaults import with_defaults
+from valflow.models.frozen import Frozen, digest, freeze
+from valflow.models.options import check_options, threshold_of
+from valflow.models.recipe import Recipe, Sweep
+from valflow.models.sweeps import rule_for
+from valflow.results.folds import Plan
+from valflow.results.study import Finding
+from valflow.runtime.cells import matches
+from valflow.runtime.transformers import BoosterFrame
+
+
+class Assembler:
+    def __init__(
+        self,
+        dataset: Dataset,
+        plan: Plan,
+        metrics: list[Metric],
+        preprocess: PreprocessSettings | None,
+        seed: int,
+    ) -> None:
+        self.dataset, self.plan, self.metrics = dataset, plan, metrics
+        self.shared_preprocess, self.seed = preprocess, seed
+        self._preprocessors: dict[str, list[Frozen]] = {}
+
+    def recipe(
+        self,
+        name: str,
+        model: ModelSettings,
+        steps: list[Any],
+        estimator: Any,
+        is_pipeline: bool,
+        varied_at: dict[str, Key],
+    ) -> tuple[Recipe, tuple[Finding, ...]]:
+        """`varied_at` gives the config key of each option that comes from a grid."""
+        dataset = self.dataset
+
+        def key_of(option: str) -> Key:
+            return varied_at.get(option, ("models", name, option))
+
+        check_options(model, steps, estimator, dataset, key_of)
+        features = self._features(model, key_of("features"))
+        if model.early_stopping and booster_of(estimator) is None:
+            rounds, size = model.early_stopping.rounds, model.early_stopping.size
+            estimator.set_params(n_iter_no_change=rounds, validation_fraction=size)
+            model = model.model_copy(update={"early_stopping": None})
+        for part in (*steps, estimator):
+            with_defaults(part, dataset, self.seed)
+        findings = caveats(name, steps, estimator, dataset, self.plan)
+
+        settings, key = model.preprocess, key_of("preprocess")
+        if settings is None and not is_pipeline:
+            settings, key = (
+                self.shared_preprocess or PreprocessSettings(mode="auto"),
+                ("preprocess",),
+            )
+        booster = booster_of(estimator)
+        first = self._preprocessing(settings, key, features, [*steps, estimator], is_pipeline)
+        is_automatic = settings is not None and settings.mode == "auto"
+        if booster and not isinstance(booster, HistogramBoosting) and (steps or not is_automatic):
+            steps = [*steps, BoosterFrame(booster.gap_level)]
+        if dataset.y.ndim > 1 and not _tag(estimator, "target_tags", "multi_output"):
+            estimator = MultiOutputRegressor(estimator)
+
+        stopping = model.early_stopping
+        recipe = Recipe(
+            features=tuple(features),
+            steps=(*first, *(_frozen(step, key_of("steps")) for step in steps)),
+            estimator=_frozen(estimator, key_of("estimator")),
+            seed=self.seed,
+            takes_label_codes=dataset.task == "classification" and _needs_label_codes(estimator),
+            target_transform=model.target_transform,
+            early_stopping=(stopping.rounds, stopping.size) if stopping else None,
+            calibrate=model.calibrate,
+            threshold=threshold_of(model, self.metrics, dataset, key_of("threshold")),
+        )
+        return _with_sweep(recipe, estimator), findings
+
+    def _features(self, model: ModelSettings, key: Key) -> list[str]:
+        if model.features is None:
+            return self.dataset.features
+        return list(dict.fromkeys(self._column(name, key) for name in model.features))
+
+    def _column(self, name: str, key: Key) -> str:
+        found = matches(name, self.dataset.types)
+        if name not in self.dataset.types and len(found) != 1:
+            hint = nearest(name, self.dataset.types)
+            raise InputError(f"{name!r} is not among the features. {hint}", *key)
+        return self.dataset.column_named(name)
+
+    def _preprocessing(
+        self,
+        settings: PreprocessSettings | None,
+        key: Key,
+        features: list[str],
+        following: list[Any],
+        is_pipeline: bool,
+    ) -> list[Frozen]:
+        booster = booster_of(following[-1])
+        keep_unseen = booster is None or booster.accepts_unseen_levels
+        has_text = any(self.dataset.types[name] == "text" for name in features)
+        sparse = has_text and len(following) == 1 and _tag(following[0], "input_tags", "sparse")
+        sparse = sparse and booster is None  # XGBoost would read a zero as missing
+        mode = settings.mode if settings else "none"
+        given = freeze(settings).key if settings and mode == "steps" else mode
+        memo = digest(given, features, sparse, is_pipeline, keep_unseen or mode == "auto")
+        if memo not in self._preprocessors:
+            if mode == "auto":
+                rows = self.plan.validation[0].pool
+                made = preprocessing.automatic(self.dataset, features, rows, sparse)
+            else:
+                made = preprocessing.fold_levels(self.dataset, features, keep_unseen)
+            if settings and mode == "steps":
+                columns = {
+                    self._column(n, (*key, "columns", n)): s for n, s in settings.columns.items()
+                }
+                settings = settings.model_copy(update={"columns": columns})
+                made.append(preprocessing.explicit(self.dataset, features, settings, key))
+            elif mode == "none" and is_pipeline and len(following) > 1:
+                made += preprocessing.for_own_pipeline(self.dataset, features)
+            self._preprocessors[memo] = [
+                _frozen(with_defaults(step, self.dataset, self.seed), key) for step in made
+            ]
+        return self._preprocessors[memo]
+
+
+def _frozen(part: Any, key: Key) -> Frozen:
+    try:
+        return freeze(part)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"{type(part).__name__} cannot be sent to a worker or saved: {error}.", *key
+        ) from None
+
+
+def _with_sweep(recipe: Recipe, estimator: Any) -> Recipe:
+    rule = rule_for(estimator)
+    if rule is None or recipe.early_stopping or recipe.calibrate or recipe.threshold is not None:
+        return recipe
+    value = rule.value_of(estimator)
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < 1:
+        return recipe
+    estimator.set_params(**{rule.parameter: 1})
+    family = digest(recipe.step_keys[-1], freeze(estimator).key)
+    return replace(recipe, sweep=Sweep(family, int(value)))
+
+
+def _needs_label_codes(estimator: Any) -> bool:
+    boosters = (booster_of(part) for part in parts_of(estimator))
+    return any(booster and booster.needs_label_codes for booster in boosters)
+
+
+def _tag(estimator: Any, group: str, name: str) -> bool:
+    try:
+        return bool(getattr(getattr(get_tags(estimator), group), name))
+    except AttributeError:  # it does not inherit from scikit-learn's BaseEstimator
+        return False

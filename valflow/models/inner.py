@@ -1,0 +1,205 @@
+"""Makes the splits that estimators do inside `fit` honour groups, time and repeated rows."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.preprocessing import TargetEncoder
+
+from valflow.data.dataset import Dataset
+from valflow.errors import ValflowError
+from valflow.models.boosters import HistogramBoosting, Watched, booster_of
+from valflow.models.building import parameters, parts_of
+from valflow.splits.inner import inner_folds, inner_holdout, needs_own_inner_splits
+
+Folds = list[tuple[np.ndarray, np.ndarray]]
+FOLDS = 5
+HISTOGRAM_STOPS_EARLY_FROM = 10_001  # rows, with `early_stopping="auto"`
+
+# Containers that hand each of their parts the very rows that they were given.
+_KEEP_ROWS = """
+    Pipeline ColumnTransformer FeatureUnion TransformedTargetRegressor VotingClassifier
+    VotingRegressor MultiOutputRegressor OneVsRestClassifier SelectFromModel RFE
+""".split()
+
+
+def take(X: Any, positions: np.ndarray) -> Any:
+    if X is None:
+        return None
+    if hasattr(X, "iloc"):
+        return X.iloc[positions]
+    return X.tocsr()[positions] if hasattr(X, "tocsr") else X[positions]
+
+
+def takes_weights(estimator: Any) -> bool:
+    if hasattr(estimator, "steps"):
+        return takes_weights(estimator.steps[-1][1])
+    listed = inspect.signature(estimator.fit).parameters
+    inside = _direct_parts(estimator)
+    passes_on = inside and any(each.kind is each.VAR_KEYWORD for each in listed.values())
+    if _is_stack(estimator) or type(estimator).__name__ in _KEEP_ROWS or passes_on:
+        return all(takes_weights(part) for part in inside if hasattr(part, "predict"))
+    return "sample_weight" in listed
+
+
+class Fitter:
+    """Fits estimators on rows of one dataset."""
+
+    def __init__(self, dataset: Dataset, seed: int) -> None:
+        self.dataset, self.seed = dataset, seed
+
+    def fit(
+        self,
+        estimator: Any,
+        X: Any,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        rows: np.ndarray | None,  # None once a sampler has made new ones
+        watched: Watched | None = None,
+    ) -> Any:
+        if rows is not None and needs_own_inner_splits(self.dataset, rows):
+            if _is_stack(estimator):
+                return self._fit_stack(estimator, X, y, weights, rows)
+            if watched is None and _histogram_stops_early(estimator, len(rows)):
+                kept, out = inner_holdout(self.dataset, rows, _share(estimator, rows), self.seed)
+                watched = Watched(
+                    take(X, out), y[out], take(weights, out), estimator.n_iter_no_change
+                )
+                X, y, weights = take(X, kept), y[kept], take(weights, kept)
+            self.set_folds(estimator, rows)
+        arguments = {}
+        if weights is not None and takes_weights(estimator):
+            step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
+            arguments[f"{step}sample_weight"] = weights
+        if booster := booster_of(estimator):
+            arguments |= booster.fit_arguments(estimator, X)
+            arguments |= booster.watch(estimator, watched) if watched else {}
+        estimator.fit(X, y, **arguments)
+        return estimator
+
+    def set_folds(self, estimator: Any, rows: np.ndarray | None) -> None:
+        if rows is None or not needs_own_inner_splits(self.dataset, rows):
+            return
+        for part in _given_the_same_rows(estimator):
+            if _has_cv(part):
+                folds = self._folds(part.cv, rows)
+                is_encoder = isinstance(part, TargetEncoder)
+                part.set_params(cv=self._covering(folds, rows) if is_encoder else folds)
+
+    def _folds(self, cv: Any, rows: np.ndarray) -> Folds:
+        if isinstance(cv, float):
+            return [inner_holdout(self.dataset, rows, cv, self.seed)]
+        count = cv if isinstance(cv, int) else getattr(cv, "n_splits", FOLDS)
+        return inner_folds(self.dataset, rows, count, self.seed)
+
+    def _covering(self, folds: Folds, rows: np.ndarray) -> Folds:
+        """Forward folds never score the earliest rows, so those encode one another."""
+        earliest = np.setdiff1d(np.arange(len(rows)), np.concatenate([out for _, out in folds]))
+        if not len(earliest):
+            return folds
+        timeless = replace(self.dataset, times=None)
+        try:
+            among = inner_folds(timeless, rows[earliest], FOLDS, self.seed)
+        except (ValueError, ValflowError):  # they are one row or one group
+            return [*folds, (folds[0][1], earliest)]
+        return [*folds, *((earliest[kept], earliest[out]) for kept, out in among)]
+
+    def _fit_stack(
+        self, stack: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, rows: np.ndarray
+    ) -> Any:
+        """scikit-learn's stacking needs folds that cover every row, which forward folds do not."""
+        from sklearn.dummy import DummyClassifier, DummyRegressor
+        from sklearn.linear_model import LogisticRegression, RidgeCV
+
+        classifies = self.dataset.classes is not None
+        codes = np.unique(y, return_inverse=True)[1] if classifies else y
+
+        def first_level(kept: np.ndarray) -> Any:
+            given = take(X, kept), codes[kept], take(weights, kept), rows[kept]
+            fitted = [(name, self.fit(clone(part), *given)) for name, part in stack.estimators]
+            unused = DummyClassifier() if classifies else DummyRegressor()
+            made = clone(stack).set_params(estimators=fitted, cv="prefit", final_estimator=unused)
+            return made.fit(take(X, kept), y[kept])
+
+        whole = first_level(np.arange(len(rows)))
+        # A fold that lacks a class would give the second level too few columns.
+        every_class = len(np.unique(codes)) if classifies else 0
+        folds = [
+            f for f in self._folds(stack.cv, rows) if len(np.unique(codes[f[0]])) >= every_class
+        ]
+        if not folds:
+            raise ValueError("no inner fold of the stack has every class in its training rows")
+        outputs = [first_level(kept).transform(take(X, out)) for kept, out in folds]
+        scored = np.concatenate([out for _, out in folds])
+        order = np.argsort(scored, kind="stable")
+        stacked, scored = take(_stacked(outputs), order), scored[order]
+        final = stack.final_estimator
+        final = (LogisticRegression if classifies else RidgeCV)() if final is None else clone(final)
+        whole.final_estimator = final
+        whole.final_estimator_ = self.fit(
+            clone(final), stacked, codes[scored], take(weights, scored), rows[scored]
+        )
+        return whole
+
+
+def splits_beyond_reach(estimator: Any, rows: int, rows_are_unknown: bool) -> Iterator[str]:
+    """The parts of an estimator whose own splits valflow cannot set."""
+    is_own_stack = _is_stack(estimator) and not rows_are_unknown
+    if is_own_stack:
+        for part in _direct_parts(estimator):
+            yield from splits_beyond_reach(part, rows, False)
+        return
+    reached = [] if rows_are_unknown else [id(part) for part in _given_the_same_rows(estimator)]
+    for part in parts_of(estimator):
+        own = parameters(part, deep=False)
+        if isinstance(booster_of(part), HistogramBoosting):
+            is_reached = part is estimator and not rows_are_unknown
+            splits = _histogram_stops_early(part, rows) and not is_reached
+        elif _has_cv(part):
+            splits = id(part) not in reached
+        else:
+            stops = own.get("early_stopping", own.get("n_iter_no_change"))
+            splits = bool(stops and "validation_fraction" in own) or own.get("probability") is True
+        if splits:
+            yield type(part).__name__
+
+
+def _stacked(blocks: list[Any]) -> Any:
+    return sparse.vstack(blocks) if sparse.issparse(blocks[0]) else np.vstack(blocks)
+
+
+def _is_stack(estimator: Any) -> bool:
+    return hasattr(estimator, "stack_method") or type(estimator).__name__ == "StackingRegressor"
+
+
+def _has_cv(part: Any) -> bool:
+    return not isinstance(parameters(part, deep=False).get("cv", "none"), str)
+
+
+def _histogram_stops_early(estimator: Any, rows: int) -> bool:
+    if not isinstance(booster_of(estimator), HistogramBoosting):
+        return False
+    stops = estimator.early_stopping
+    stops = rows >= HISTOGRAM_STOPS_EARLY_FROM if stops == "auto" else stops
+    return bool(stops) and estimator.validation_fraction is not None
+
+
+def _share(estimator: Any, rows: np.ndarray) -> float:
+    size = estimator.validation_fraction
+    return size if size < 1 else size / len(rows)
+
+
+def _direct_parts(estimator: Any) -> list[Any]:
+    known = parameters(estimator)
+    return [part for name, part in known.items() if "__" not in name and hasattr(part, "fit")]
+
+
+def _given_the_same_rows(estimator: Any) -> Iterator[Any]:
+    yield estimator
+    if type(estimator).__name__ in _KEEP_ROWS:
+        for part in _direct_parts(estimator):
+            yield from _given_the_same_rows(part)

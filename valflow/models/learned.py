@@ -1,0 +1,101 @@
+"""A fit's coefficients or importances, under the names of the columns that they belong to."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from valflow.data.dataset import Dataset
+from valflow.models.fitting import Fit
+from valflow.models.stages import Stage
+from valflow.results.folds import Learned
+
+MOST_FEATURES = 2_000  # beyond this, only the largest are kept
+
+_BLOCK = re.compile(r"^block\d+__")
+
+
+def learned_by(fit: Fit, dataset: Dataset, importances: np.ndarray | None = None) -> Learned:
+    """`importances` stand in for the estimator's own, when a larger fit answered for it."""
+    estimator = fit.pipeline.estimator
+    kind, values, intercept = None, {}, None
+    names = _names(fit.stage)
+    if (coefficients := _numbers(estimator, "coef_")) is not None:
+        kind = "coefficients"
+        values, intercept = _coefficients(fit, dataset, np.atleast_2d(coefficients), names)
+    elif importances is not None or (
+        (importances := _numbers(estimator, "feature_importances_")) is not None
+    ):
+        kind = "importances"
+        values = _named(names, np.ravel(importances))
+    if len(values) > MOST_FEATURES:
+        largest = set(sorted(values, key=lambda name: -abs(values[name]))[:MOST_FEATURES])
+        values = {name: value for name, value in values.items() if name in largest}
+    return Learned(kind if values else None, values, intercept, fit.pipeline.threshold, fit.rounds)  # type: ignore[arg-type]
+
+
+def _coefficients(
+    fit: Fit, dataset: Dataset, rows: np.ndarray, names: list[str]
+) -> tuple[dict[str, float], float | None]:
+    intercepts = _numbers(fit.pipeline.estimator, "intercept_")
+    if len(rows) == 1:
+        # scikit-learn's are for the second class; ours say what makes the positive one likelier.
+        sign = -1.0 if dataset.positive == 0 else 1.0
+        has_one = intercepts is not None and intercepts.size == 1
+        intercept = sign * intercepts.item() if intercepts is not None and has_one else None
+        return _named(names, sign * rows[0]), intercept
+    outputs = getattr(fit.pipeline.estimator, "classes_", dataset.target)
+    if fit.pipeline.label_codes is not None and dataset.classes is not None:
+        outputs = dataset.classes[fit.pipeline.label_codes]
+    if len(outputs) != len(rows) or hasattr(fit.pipeline.estimator, "support_"):
+        return {}, None  # a row for each pair of classes
+    values: dict[str, float] = {}
+    for output, row in zip(outputs, rows, strict=True):
+        values |= _named([f"{name} [{output}]" for name in names], row)
+    return values, None
+
+
+def _named(names: list[str], values: np.ndarray) -> dict[str, float]:
+    if len(names) != len(values):
+        return {}
+    pairs = zip(names, values.astype(float).tolist(), strict=True)
+    return {name: value for name, value in pairs if value - value == 0}  # finite ones
+
+
+def _numbers(estimator: Any, attribute: str) -> np.ndarray | None:
+    try:
+        found = getattr(estimator, attribute)
+        return np.asarray(found.toarray() if hasattr(found, "toarray") else found, dtype=float)
+    except Exception:  # a property of any library, which may refuse in any way
+        return None
+
+
+def _names(stage: Stage) -> list[str]:
+    if stage.names is None:
+        stage.names = _unique([_BLOCK.sub("", str(name)) for name in _names_after(stage)])
+    return stage.names
+
+
+def _names_after(stage: Stage) -> Any:
+    if stage.before is None:
+        return stage.source.columns
+    if stage.transformer is None:
+        return _names(stage.before)
+    own = getattr(stage.transformer, "feature_names_in_", None)
+    try:
+        return stage.transformer.get_feature_names_out(_names(stage.before) if own is None else own)
+    except Exception:  # a step need not know the names of its outputs
+        if hasattr(stage.X, "columns"):
+            return stage.X.columns
+        label = type(stage.transformer).__name__.lower()
+        return [f"{label}{position}" for position in range(np.shape(stage.X)[-1])]
+
+
+def _unique(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return unique

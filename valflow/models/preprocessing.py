@@ -1,0 +1,137 @@
+"""`preprocess` settings in, unfitted transformers out."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+from sklearn.utils import get_tags
+
+from valflow.config.models import PreprocessSettings
+from valflow.data.dataset import Dataset
+from valflow.errors import InputError, Key
+from valflow.models.building import build_step
+from valflow.runtime.transformers import (
+    DateParts,
+    Levels,
+    Numbers,
+    OneHot,
+    Retyped,
+    Words,
+    as_documents,
+)
+
+MOST_ONE_HOT_LEVELS = 64
+ONE_HOT_CELLS = 60_000_000  # rows x one-hot columns, which bounds memory on large, wide data
+DENSE_WORDS = 200
+SPARSE_WORDS = 20_000
+
+
+def automatic(dataset: Dataset, features: list[str], rows: np.ndarray, sparse: bool) -> list[Any]:
+    """`rows` are the non-test rows; `sparse` says that what follows accepts a sparse matrix."""
+    columns = _by_type(dataset, features)
+    many = _with_many_levels(dataset, columns["categorical"], rows)
+    few = [name for name in columns["categorical"] if name not in many]
+    blocks: list[tuple[Any, Any]] = [(Numbers(), columns["numeric"])]
+    if dataset.y.ndim == 1:
+        blocks.append((OneHot(MOST_ONE_HOT_LEVELS), few))
+        blocks.append((make_pipeline(TargetEncoder(), StandardScaler()), many))
+    else:  # there is no one target to encode by
+        width = _one_hot_width(rows) // max(len(columns["categorical"]), 1)
+        blocks.append((OneHot(min(max(width, 2), MOST_ONE_HOT_LEVELS)), columns["categorical"]))
+    blocks.append((make_pipeline(DateParts(), Numbers()), columns["datetime"]))
+    sparse = sparse and bool(columns["text"])
+    dense_words = min(DENSE_WORDS, _one_hot_width(rows) // max(len(columns["text"]), 1) + 1)
+    blocks += [(Words(SPARSE_WORDS if sparse else dense_words), name) for name in columns["text"]]
+    if columns["numeric"] == features:
+        return [Numbers()]
+    return [_side_by_side(blocks, sparse_threshold=0.3 if sparse else 0.0)]
+
+
+def explicit(dataset: Dataset, features: list[str], settings: PreprocessSettings, key: Key) -> Any:
+    by_type = _by_type(dataset, [name for name in features if name not in settings.columns])
+    blocks: list[tuple[Any, Any]] = []
+    keeps_frame = False
+    for kind, names in by_type.items():
+        specs = getattr(settings, kind)
+        steps = _chain(specs, (*key, kind))
+        keeps_frame |= bool(names) and not specs and kind != "numeric"
+        if kind == "text" and specs:
+            blocks += [_for_one_column(name, _chain(specs, (*key, kind))) for name in names]
+        else:
+            blocks.append((steps, names))
+    for name, specs in settings.columns.items():
+        if name in features:
+            keeps_frame |= not specs and dataset.types[name] != "numeric"
+            blocks.append(_for_one_column(name, _chain(specs, (*key, "columns", name))))
+    transformer = _side_by_side(blocks)
+    if keeps_frame:
+        try:  # so that categories which pass through reach a booster as categories
+            transformer.set_output(transform="pandas")
+        except ValueError:
+            transformer = _side_by_side(blocks)
+    return transformer
+
+
+def for_own_pipeline(dataset: Dataset, features: list[str]) -> list[Any]:
+    """A Pipeline picks its columns by the dtypes that pandas gave them."""
+    dtypes = {}
+    for name in features:
+        given = dataset.source_dtypes.get(name, "str")
+        if dataset.types[name] == "categorical" and given != "category":
+            dtypes[name] = given if given in ("object", "string") else "str"
+        elif dataset.types[name] == "numeric" and given in ("int64", "int32", "bool"):
+            dtypes[name] = given
+    return [Retyped(dtypes)] if dtypes else []
+
+
+def fold_levels(dataset: Dataset, features: list[str], keep_unseen: bool) -> list[Any]:
+    has_levels = any(dataset.types[name] == "categorical" for name in features)
+    return [Levels(keep_unseen)] if has_levels else []
+
+
+def _by_type(dataset: Dataset, features: list[str]) -> dict[str, list[str]]:
+    kinds = ("numeric", "categorical", "datetime", "text")
+    return {kind: [name for name in features if dataset.types[name] == kind] for kind in kinds}
+
+
+def _one_hot_width(rows: np.ndarray) -> int:
+    return max(ONE_HOT_CELLS // len(rows), MOST_ONE_HOT_LEVELS)
+
+
+def _with_many_levels(dataset: Dataset, names: list[str], rows: np.ndarray) -> list[str]:
+    codes = {name: dataset.frame[name].cat.codes.to_numpy(int)[rows] + 1 for name in names}
+    levels = {name: np.count_nonzero(np.bincount(codes[name])) for name in names}
+    room, many = _one_hot_width(rows), set()
+    for name in sorted(names, key=levels.__getitem__):
+        room -= levels[name]
+        if levels[name] > MOST_ONE_HOT_LEVELS or (room < 0 and levels[name] > 2):
+            many.add(name)
+    return [name for name in names if name in many]
+
+
+def _chain(specs: list[Any], key: Key) -> Any:
+    steps = [build_step(spec, (*key, position)) for position, spec in enumerate(specs)]
+    for position, step in enumerate(steps):
+        if not hasattr(step, "transform"):
+            raise InputError(
+                f"{type(step).__name__} is not a transformer. Samplers go in a model's `steps`.",
+                *key,
+                position,
+            )
+    return make_pipeline(*steps) if steps else "passthrough"
+
+
+def _for_one_column(name: str, steps: Any) -> tuple[Any, Any]:
+    first = None if isinstance(steps, str) else steps[0]
+    if not hasattr(first, "__sklearn_tags__") or get_tags(first).input_tags.two_d_array:
+        return steps, [name]
+    documents = FunctionTransformer(as_documents, feature_names_out="one-to-one")
+    return make_pipeline(documents, *(step for _, step in steps.steps)), name
+
+
+def _side_by_side(blocks: list[tuple[Any, Any]], **options: Any) -> ColumnTransformer:
+    used = [(steps, names) for steps, names in blocks if len(names)]
+    named = [(f"block{position}", *block) for position, block in enumerate(used)]
+    return ColumnTransformer(named, **options)

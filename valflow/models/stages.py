@@ -1,0 +1,167 @@
+"""Fits each distinct run of leading steps once for a set of training rows, and shares it."""
+
+import copy
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from valflow.data.dataset import Dataset
+from valflow.models.building import parameters, parts_of
+from valflow.models.frozen import Frozen, digest
+from valflow.models.inner import Fitter, take
+from valflow.models.recipe import Recipe
+from valflow.runtime.pipeline import TARGET_TRANSFORMS
+
+SPARE_BYTES = 200_000_000  # kept beyond what the current recipe needs
+
+# For these, `fit_transform(X)` is exactly `transform(X)`, so training rows are transformed once.
+_TRANSFORM_AS_THEY_FIT = """
+    ColumnTransformer Pipeline StandardScaler MinMaxScaler MaxAbsScaler RobustScaler
+    SimpleImputer OneHotEncoder OrdinalEncoder PolynomialFeatures SplineTransformer SelectKBest
+    VarianceThreshold Numbers OneHot DateParts Words Levels Retyped BoosterFrame
+""".split()
+_CAREFUL_PACKAGES = {"sklearn", "imblearn", "lightgbm", "xgboost", "catboost", "valflow"}
+
+
+@dataclass(eq=False)
+class Stage:
+    """The training data as they leave one step."""
+
+    X: Any
+    y: np.ndarray  # labels as written, or the target on the scale that is fitted
+    weights: np.ndarray | None
+    rows: np.ndarray | None  # the dataset's row for each; None once a sampler has made new ones
+    source: pd.DataFrame  # the whole dataset's features
+    before: "Stage | None" = None
+    transformer: Any = None  # None for a sampler, which leaves scored rows alone
+    alters_input: bool = False
+    applied: dict[str, Any] = field(default_factory=dict)
+    names: list[str] | None = None  # of its columns, once someone has asked
+
+    @property
+    def transformers(self) -> list[Any]:
+        earlier = self.before.transformers if self.before else []
+        return earlier if self.transformer is None else [*earlier, self.transformer]
+
+    def apply(self, rows: np.ndarray, key: str | None = None) -> Any:
+        """Any rows of the dataset, transformed as they are for predicting."""
+        key = key or rows_key(rows)
+        if key not in self.applied:
+            X = self.before.apply(rows, key) if self.before else self.source.take(rows)
+            if self.transformer is not None:
+                X = self.transformer.transform(own_copy(X, self.alters_input))
+            self.applied[key] = X
+        return self.applied[key]
+
+    @property
+    def size(self) -> int:
+        arrays = {id(X): X for X in (self.X, *self.applied.values())}.values()
+        return sum(8 * getattr(X, "nnz", getattr(X, "size", 0)) for X in arrays)
+
+
+class Stages:
+    """The stages fitted lately, for one dataset."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self._kept: OrderedDict[tuple[str, str], Stage] = OrderedDict()
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+    def fitted(self, recipe: Recipe, rows: np.ndarray) -> Stage:
+        """The recipe's last stage."""
+        of_rows = rows_key(rows)
+        keys = [(of_rows, key) for key in recipe.step_keys]
+        self._make_room(set(keys))
+        stage = None
+        for key, step in zip(keys, (None, *recipe.steps), strict=True):
+            if key not in self._kept:
+                self._kept[key] = (
+                    self._next(stage, step, of_rows, recipe.seed)
+                    if stage and step
+                    else self._first(recipe, rows, of_rows)
+                )
+            self._kept.move_to_end(key)
+            stage = self._kept[key]
+        assert stage is not None
+        return stage
+
+    def target(self, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
+        y = self.dataset.y[rows]
+        if self.dataset.classes is not None:
+            return self.dataset.classes[y] if recipe.features else y
+        return TARGET_TRANSFORMS[recipe.target_transform][0](y) if recipe.target_transform else y
+
+    def _make_room(self, needed: set[tuple[str, str]]) -> None:
+        if needed <= self._kept.keys():
+            return
+        spare = {key: stage.size for key, stage in self._kept.items() if key not in needed}
+        excess = sum(spare.values()) - SPARE_BYTES
+        for key, size in spare.items():
+            if excess <= 0 and len(self._kept) < 200:
+                break
+            del self._kept[key]
+            excess -= size
+
+    def _first(self, recipe: Recipe, rows: np.ndarray, key: str) -> Stage:
+        source = self.dataset.frame[list(recipe.features)]
+        X = source.take(rows)
+        y, weights = self.target(recipe, rows), take(self.dataset.weights, rows)
+        return Stage(X, y, weights, rows, source, applied={key: X})
+
+    def _next(self, before: Stage, frozen: Frozen, key: str, seed: int) -> Stage:
+        step = frozen.thaw()
+        np.random.seed(seed)  # for code that draws from the global generator
+        alters = alters_input(step)
+        X, y = own_copy(before.X, alters), own_copy(before.y, alters)
+        Fitter(self.dataset, seed).set_folds(step, before.rows)
+        if hasattr(step, "fit_resample"):
+            return _resampled(before, step, X, y)
+        X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else _fit_then(step, X, y)
+        stage = Stage(X, before.y, before.weights, before.rows, before.source, before, step, alters)
+        is_plain = all(type(part).__name__ in _TRANSFORM_AS_THEY_FIT for part in parts_of(step))
+        if is_plain and not alters and before.applied.get(key) is before.X:
+            stage.applied[key] = X
+        return stage
+
+
+def rows_key(rows: np.ndarray) -> str:
+    return digest(np.ascontiguousarray(rows, dtype=np.int64).data)
+
+
+def alters_input(estimator: Any) -> bool:
+    """Whether it might write into the data, which other candidates share."""
+    for part in parts_of(estimator):
+        own = parameters(part, deep=False)
+        is_known = type(part).__module__.partition(".")[0] in _CAREFUL_PACKAGES
+        if not is_known or "func" in own or own.get("copy") is False or own.get("copy_X") is False:
+            return True
+    return False
+
+
+def own_copy(X: Any, is_needed: bool) -> Any:
+    return copy.deepcopy(X) if is_needed else X
+
+
+def _fit_then(step: Any, X: Any, y: np.ndarray) -> Any:
+    step.fit(X, y)
+    return step.transform(X)
+
+
+def _resampled(before: Stage, sampler: Any, X: Any, y: np.ndarray) -> Stage:
+    X, y = sampler.fit_resample(X, y)
+    picked = getattr(sampler, "sample_indices_", None)
+    if picked is not None:
+        weights, rows = take(before.weights, picked), take(before.rows, picked)
+    elif before.weights is None:
+        weights, rows = None, None
+    else:
+        raise ValueError(
+            f"{type(sampler).__name__} makes new rows, which have no `weight`. "
+            "Use RandomOverSampler or `class_weight` instead."
+        )
+    return Stage(X, np.asarray(y), weights, rows, before.source, before)

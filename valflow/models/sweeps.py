@@ -1,0 +1,140 @@
+"""Rules by which one fit, at the largest value of a parameter, answers all smaller values.
+
+A rule applies only where its answers equal those of separate fits, and only to the library's own
+class: a subclass may do anything.
+"""
+
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+
+from valflow.models.neighbours import neighbour_outputs
+
+Outputs = Iterator[tuple[int, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    parameter: str
+    is_exact: Callable[[dict[str, Any]], bool]
+    # (fitted, X, ascending values, training X, training y) -> predictions or probabilities
+    outputs: Callable[[Any, Any, list[int], Any, np.ndarray], Outputs]
+    importances: Callable[[Any, int], np.ndarray | None] = lambda fitted, value: None
+
+    def value_of(self, estimator: Any) -> Any:
+        return estimator.get_params(deep=False)[self.parameter]
+
+
+def _output(fitted: Any, X: Any, **arguments: Any) -> np.ndarray:
+    return (fitted.predict_proba if is_classifier(fitted) else fitted.predict)(X, **arguments)
+
+
+def _forest_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
+    _output(_first_members(fitted, 1), X)  # refuses what the forest would refuse
+    X = X.tocsr().astype(np.float32) if sparse.issparse(X) else np.asarray(X, dtype=np.float32)
+    total: Any = 0.0
+    for count, tree in enumerate(fitted.estimators_, start=1):
+        total = total + _output(tree, X, check_input=False)
+        if count in values:
+            yield count, total / count
+
+
+def _first_members(fitted: Any, count: int) -> Any:
+    smaller = copy.copy(fitted)
+    smaller.n_estimators = count
+    for name in ("estimators_", "estimators_features_", "estimator_weights_"):
+        if hasattr(fitted, name):
+            setattr(smaller, name, getattr(fitted, name)[:count])
+    return smaller
+
+
+def _truncated_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
+    return ((count, _output(_first_members(fitted, count), X)) for count in values)
+
+
+def _staged_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
+    staged = fitted.staged_predict_proba if is_classifier(fitted) else fitted.staged_predict
+    count, last = 0, None
+    for count, last in enumerate(staged(X), start=1):
+        if count in values:
+            yield count, np.array(last)
+    # Boosting that stopped by itself would have stopped there for every larger value too.
+    yield from ((value, np.array(last)) for value in values if value > count)
+
+
+def _lightgbm_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
+    return ((count, _output(fitted, X, num_iteration=count)) for count in values)
+
+
+def _xgboost_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
+    return ((count, _output(fitted, X, iteration_range=(0, count))) for count in values)
+
+
+def _member_importances(fitted: Any, count: int) -> np.ndarray | None:
+    return getattr(_first_members(fitted, count), "feature_importances_", None)
+
+
+def _lightgbm_importances(fitted: Any, count: int) -> np.ndarray:
+    return fitted.booster_.feature_importance(fitted.importance_type, iteration=count)
+
+
+def _xgboost_importances(fitted: Any, count: int) -> np.ndarray:
+    scores = fitted.get_booster()[:count].get_score(
+        importance_type=fitted.importance_type or "gain"
+    )
+    names = fitted.get_booster().feature_names or [f"f{i}" for i in range(fitted.n_features_in_)]
+    listed = np.array([scores.get(name, 0.0) for name in names], dtype=np.float32)
+    return listed / (listed.sum() or 1)
+
+
+def _is_seeded(params: dict[str, Any]) -> bool:
+    return isinstance(params["random_state"], int) and not params.get("warm_start")
+
+
+def _lightgbm_is_exact(params: dict[str, Any]) -> bool:
+    # Its other names for the rounds, the boosting type and early stopping override the usual ones.
+    overriding = ("iter", "round", "tree_", "num_tree", "estimators", "boost", "early")
+    extra = set(params) - {"n_estimators", "boosting_type", "colsample_bytree"}
+    is_plain = not any(sign in name for name in extra for sign in overriding)
+    return is_plain and params["boosting_type"] == "gbdt"  # dart rescales its earlier trees
+
+
+def _xgboost_is_exact(params: dict[str, Any]) -> bool:
+    is_plain = not any(
+        params.get(name) for name in ("callbacks", "early_stopping_rounds", "rate_drop")
+    )
+    return is_plain and params["booster"] in (None, "gbtree")
+
+
+def _neighbours_are_exact(params: dict[str, Any]) -> bool:
+    return params["weights"] in ("uniform", "distance") and params["metric"] != "precomputed"
+
+
+_FOREST = Rule("n_estimators", _is_seeded, _forest_outputs, _member_importances)
+_RULES = {
+    "sklearn.RandomForest": _FOREST,
+    "sklearn.ExtraTrees": _FOREST,
+    "sklearn.Bagging": Rule("n_estimators", _is_seeded, _truncated_outputs),
+    "sklearn.GradientBoosting": Rule(
+        "n_estimators", _is_seeded, _staged_outputs, _member_importances
+    ),
+    "sklearn.AdaBoost": Rule("n_estimators", _is_seeded, _truncated_outputs, _member_importances),
+    "sklearn.HistGradientBoosting": Rule("max_iter", _is_seeded, _staged_outputs),
+    "sklearn.KNeighbors": Rule("n_neighbors", _neighbours_are_exact, neighbour_outputs),
+    "lightgbm.LGBM": Rule(
+        "n_estimators", _lightgbm_is_exact, _lightgbm_outputs, _lightgbm_importances
+    ),
+    "xgboost.XGB": Rule("n_estimators", _xgboost_is_exact, _xgboost_outputs, _xgboost_importances),
+}
+
+
+def rule_for(estimator: Any) -> Rule | None:
+    kind = type(estimator)
+    family = kind.__name__.removesuffix("Classifier").removesuffix("Regressor")
+    rule = _RULES.get(f"{kind.__module__.partition('.')[0]}.{family}")
+    return rule if rule and rule.is_exact(estimator.get_params(deep=False)) else None

@@ -1,0 +1,138 @@
+"""Everything short of fitting. Whatever is wrong with a config or its data is found here."""
+
+import sys
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from valflow import limits
+from valflow.checks import before_fitting
+from valflow.config.load import Config
+from valflow.config.settings import StudySettings
+from valflow.data.dataset import Dataset
+from valflow.data.load import load_dataset
+from valflow.engine.tasks import Workload
+from valflow.errors import InputError, Key, nearest
+from valflow.metrics.metric import Metric
+from valflow.metrics.resolve import resolve_metrics, selection_metric
+from valflow.models.assembly import Assembler
+from valflow.models.code import Code, code_of
+from valflow.models.family import columns_named, families_of
+from valflow.models.frozen import freeze
+from valflow.models.task import task_of_models
+from valflow.results.folds import Plan, Split
+from valflow.results.study import Finding
+from valflow.runtime.inputs import Inputs
+from valflow.search.lineup import Lineup
+from valflow.splits.plan import make_plan, splitters_of
+
+
+@dataclass(frozen=True)
+class Prepared:
+    settings: StudySettings
+    dataset: Dataset
+    inputs: Inputs
+    plan: Plan
+    metrics: list[Metric]
+    metric: Metric  # the one that chooses
+    lineup: Lineup
+
+    @property
+    def validation_splits(self) -> list[Split]:
+        return [*self.plan.validation, *(split for inner in self.plan.inner for split in inner)]
+
+    @property
+    def fits(self) -> int:
+        """The candidate-folds of step 2, at most."""
+        return sum(self.lineup.counts.values()) * len(self.validation_splits)
+
+    @cached_property
+    def refit_split(self) -> Split:
+        """The final model's training rows, with none to score."""
+        dataset, plan = self.dataset, self.plan
+        if self.settings.refit == "train":
+            rows = (plan.test or plan.validation)[0].train
+        else:
+            rows = np.arange(len(dataset))
+            rows = rows if dataset.trainable is None else rows[dataset.trainable]
+        return Split("refit", scored=rows[:0], pool=rows)
+
+    @cached_property
+    def code(self) -> Code:
+        """All that the fits and scores run."""
+        modules = {name for entrant in self.lineup.known for name in entrant.recipe.modules}
+        return code_of(modules | freeze(self.metrics).modules)
+
+    @cached_property
+    def workload(self) -> Workload:
+        return Workload(
+            token=uuid.uuid4().hex,
+            dataset=self.dataset,
+            metrics=freeze(self.metrics),
+            splits=[*self.validation_splits, *self.plan.test, self.refit_split],
+            import_path=[str(Path(entry).absolute()) for entry in sys.path],
+            folder=str(Path.cwd()),
+            local_code=self.code.files,
+            versions=self.code.versions,
+            is_released=self.code.is_released,
+        )
+
+    def findings(self) -> list[Finding]:
+        entrants = self.lineup.known
+        columns = list(dict.fromkeys(name for each in entrants for name in each.recipe.features))
+        of_models = {found.message: found for each in entrants for found in each.findings}
+        checked = before_fitting(self.dataset, self.plan, self.metric.name, columns)
+        return [*self.dataset.findings, *checked, *of_models.values()]
+
+
+def prepare_all(config: Config, frames: Mapping[str, pd.DataFrame]) -> list[Prepared]:
+    names = config.settings.datasets
+    for name in frames:
+        if name not in names:
+            raise InputError(f"`data` has {name!r}, which is no dataset. {nearest(name, names)}")
+    prepared = []
+    for name in names:
+        with config.explaining(name):
+            prepared.append(_prepare(config.settings.study(name), config.folder, frames.get(name)))
+    return prepared
+
+
+def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) -> Prepared:
+    splitters = splitters_of(settings.split, has_time=settings.dataset.time is not None)
+    dataset, inputs = load_dataset(
+        settings.name,
+        settings.dataset,
+        task=task_of_models(settings.models, settings.dataset.task),
+        base=folder,
+        frame=frame,
+        splitters=splitters,
+        also=columns_named(settings.models),
+    )
+    plan = make_plan(dataset, splitters, settings.seed)
+    if settings.refit == "train" and len(plan.test or plan.validation) > 1:
+        raise InputError(
+            "`refit: train` keeps the model of one split, but this protocol has "
+            f"{len(plan.test or plan.validation)}. Use `refit: all`, or a single test split.",
+            "refit",
+        )
+    named: dict[str, Key] = {name: ("require", name) for name in settings.require}
+    if settings.select.metric:
+        named[settings.select.metric] = ("select", "metric")
+    metrics = resolve_metrics(settings.metrics, dataset, named)
+    metric = selection_metric(settings.select, settings.metrics, metrics, dataset, plan.pooled)
+    assembler = Assembler(dataset, plan, metrics, settings.preprocess, settings.seed)
+    lineup = Lineup(families_of(settings.models, assembler), settings.seed)
+    prepared = Prepared(settings, dataset, inputs, plan, metrics, metric, lineup)
+    if prepared.fits > limits.FOLDS:
+        raise InputError(
+            f"{sum(lineup.counts.values()):,} candidates on {len(prepared.validation_splits):,} "
+            f"splits make {prepared.fits:,} fits, and the limit is {limits.FOLDS:,}. "
+            "Use fewer candidates, folds or repeats.",
+            "split",
+        )
+    return prepared

@@ -1,0 +1,15 @@
+"""A finished study's report, from what the store holds."""
+
+import io
+
+import pandas as pd
+
+from valflow.report.html import render_report
+from valflow.tracking.stored import read_study
+
+
+def stored_report(run: str, tracking_uri: str | None) -> str:
+    study = read_study(run, tracking_uri)
+    predictions = pd.read_parquet(io.BytesIO(study.artifact("predictions.parquet")))
+    config = study.artifact("config.yaml").decode()
+    return render_report(study.experiment, study.result, predictions, config)

@@ -1,0 +1,1 @@
+"""Decides which candidates are fitted on which folds: grid, random, TPE and racing."""

@@ -1,0 +1,74 @@
+"""Optuna's tree-structured Parzen estimator, asked in batches of a fixed size.
+
+The size does not follow the number of workers, so the trials depend on the seed alone.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from valflow.config.imports import import_module
+from valflow.config.models import Range
+from valflow.models.family import Family
+from valflow.models.recipe import Entrant
+from valflow.search.proposals import sampled_space, setting_of
+
+RANDOM_TRIALS = 8  # the first batch
+BATCH = 4
+_ASKS_PER_TRIAL = 10  # before a small space is taken to be used up
+
+
+class Tpe:
+    def __init__(self, family: Family, trials: int, seed: int) -> None:
+        self._optuna = optuna = import_module("optuna", *family.key, "search", "method")
+        self._family, self._trials = family, trials
+        self._space = sampled_space(family)
+        self._distributions = {path: self._distribution(each) for path, each in self._space.items()}
+        self._scores: dict[str, float | None] = {}  # by recipe
+        self._asked: list[tuple[Any, str]] = []
+        self._new: list[str] = []
+        with self._quiet():
+            sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
+            self._study = optuna.create_study(direction="maximize", sampler=sampler)
+
+    def ask(self) -> list[Entrant]:
+        wanted = min(BATCH if self._scores else RANDOM_TRIALS, self._trials - len(self._scores))
+        entrants: dict[str, Entrant] = {}
+        for _ in range(wanted * _ASKS_PER_TRIAL):
+            with self._quiet():
+                trial = self._study.ask(self._distributions)
+            entrant = self._family.at(setting_of(self._space, trial.params))
+            self._asked.append((trial, entrant.recipe.key))
+            if entrant.recipe.key not in self._scores:
+                entrants[entrant.recipe.key] = entrant
+            if len(entrants) == wanted:
+                break
+        self._new = list(entrants)
+        return list(entrants.values())
+
+    def tell(self, scores: list[float | None]) -> None:
+        self._scores.update(zip(self._new, scores, strict=True))
+        with self._quiet():
+            for trial, key in self._asked:
+                score = self._scores[key]
+                self._study.tell(trial, float("-inf") if score is None else score)
+        self._asked, self._new = [], []
+
+    def _distribution(self, dimension: Range | list[Any]) -> Any:
+        kinds = self._optuna.distributions
+        if isinstance(dimension, list):
+            return kinds.CategoricalDistribution(range(len(dimension)))
+        kind = kinds.IntDistribution if dimension.is_whole else kinds.FloatDistribution
+        return kind(dimension.start, dimension.stop, log=dimension.log)
+
+    @contextmanager
+    def _quiet(self) -> Iterator[None]:
+        logging = self._optuna.logging
+        before = logging.get_verbosity()
+        logging.set_verbosity(logging.ERROR)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        finally:
+            logging.set_verbosity(before)

@@ -1,0 +1,72 @@
+"""One run of a config: its store, its workers, and a study for each dataset."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+import loky
+import pandas as pd
+
+from valflow.config.load import Config
+from valflow.engine.cache import Cache
+from valflow.engine.engine import Engine, Reuse
+from valflow.engine.pool import LocalPool, Pool
+from valflow.inference.ranking import rank_models
+from valflow.journal import Journal
+from valflow.models.code import importing_from
+from valflow.outcome import Run
+from valflow.preparation import Prepared, prepare_all
+from valflow.report.progress import Progress
+from valflow.results.study import RunResult
+from valflow.study import run_study
+from valflow.tracking.tracker import Tracker
+
+
+def run_studies(
+    config: Config,
+    frames: Mapping[str, pd.DataFrame],
+    tracker: Tracker,
+    reuse: Reuse,
+    progress: Progress,
+) -> Run:
+    execution, cache = config.settings.execution, Cache(Path.cwd())
+
+    def on_tick() -> None:
+        tracker.raise_if_failed()
+        progress.refresh()
+
+    with importing_from(config.folders):
+        everything = prepare_all(config, frames)
+        studies = []
+        with config.explaining():
+            tracker.ensure_reachable()
+            pool = _pool(config, everything)
+        with closing(pool), closing(progress):
+            for prepared in everything:
+                with config.explaining(prepared.settings.name):
+                    workload, metrics = prepared.workload, prepared.metrics
+                    engine = Engine(
+                        workload, metrics, pool, cache, reuse, execution.timeout, on_tick
+                    )
+                    journal = Journal(config, prepared, engine.fingerprints, tracker, progress)
+                    studies.append(run_study(prepared, engine, journal))
+    cache.prune(execution.cache_gb * 1e9)
+    results = [study.result for study in studies]
+    result = RunResult(
+        name=config.shown("name") or config.settings.name,
+        tracking_uri=tracker.uri,
+        studies=results,
+        ranking=rank_models(results),
+    )
+    return Run(result, studies)
+
+
+def _pool(config: Config, everything: list[Prepared]) -> Pool:
+    execution = config.settings.execution
+    workloads = [prepared.workload for prepared in everything]
+    if execution.cluster:
+        from valflow.engine.cluster import ClusterPool
+
+        return ClusterPool(execution.cluster, workloads)
+    most_at_once = max(prepared.fits for prepared in everything) + 1
+    return LocalPool(min(execution.jobs or loky.cpu_count(), most_at_once), workloads)
