@@ -74,6 +74,12 @@ def test_a_clear_winner_needs_no_correction_unless_the_rule_passes_it_over():
     assert lenient.estimates["mae"].value == approx(ERRORS.mean() + 0.1)
 
 
+def test_a_rival_that_explodes_on_one_row_does_not_swamp_the_estimate():
+    metrics, exploding = metrics_of(ZEROS, "mse"), np.append(0.9 * ERRORS[:-1], 1e9)
+    contest = contest_of(ZEROS, kfold(100, 5), metrics, {"steady": ERRORS, "wild": exploding})
+    assert concluded(ZEROS, contest, metrics).estimates["mse"].value == approx(np.mean(ERRORS**2))
+
+
 def test_the_test_rows_give_the_estimate_and_judge_the_baseline():
     contest = contest_of(ZEROS, kfold(80, 4), MAE, {"a": ERRORS, "b": ERRORS + 1})
     result = concluded(ZEROS, contest, MAE, test=holdout(100, 20), tested=2 * ERRORS)

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from valflow.inference.bounds import TAILS, bounded, t_quantile
-from valflow.inference.choice import Rule
-from valflow.inference.deviations import JACKKNIFE_UNITS, deviations
+from valflow.inference.choice import ROUNDING, Rule
+from valflow.inference.deviations import JACKKNIFE_UNITS, deviations, standard_error, units_for
 from valflow.inference.units import Units
 from valflow.metrics.metric import Metric
 from valflow.results.study import Estimate, Scores
@@ -33,7 +33,7 @@ def corrected(
     if standings.level.units.count < 2:
         note = "not corrected for the choice, as there is only one unit to resample"
         return {name: each.model_copy(update={"note": note}) for name, each in plain.items()}
-    found = dict(plain)
+    found, rule = dict(plain), _contenders(rule, seed)
     defined = [each for each in metrics if plain[each.name].value is not None]
     for most in (BUNDLES, JACKKNIFE_UNITS):
         coarse = most == JACKKNIFE_UNITS
@@ -50,6 +50,24 @@ def corrected(
     return found
 
 
+def _contenders(rule: Rule, seed: int) -> Rule:
+    """The rule without the candidates that are far behind on a metric with no worst value.
+
+    A fit that explodes on one row wins the resamples that miss that row and is then scored on it.
+    That would swamp the estimate, though such a rival did nothing to flatter the winner.
+    """
+    standings, metric = rule.standings, rule.standings.metric
+    if math.isfinite(metric.limits[1] - metric.limits[0]):
+        return rule
+    merits = metric.sign * standings.means[rule.entrants]
+    best = merits.argmax(keepdims=True)
+    units, folds = units_for(standings.level, metric, seed), standings.folds(rule.entrants[best[0]])
+    error = standard_error(deviations(standings.level, folds, [metric], units)[0])
+    reach = 2 * t_quantile(units.count - 1) * error + rule.margins(best, merits[best])
+    far = merits < merits[best] - reach - ROUNDING * abs(merits[best])
+    return Rule(standings, rule.entrants[~far].tolist(), rule.select)
+
+
 def _out_of_bag(
     rule: Rule, scores: Sequence[Scores], metrics: list[Metric], units: Units, seed: int
 ) -> np.ndarray:
@@ -61,7 +79,7 @@ def _out_of_bag(
     in_bag, out_of_bag = (each / (each @ shares)[:, None] for each in (draws, draws == 0))
 
     def moves(position: int, of: list[Metric]) -> np.ndarray:
-        return deviations(level, standings.evaluations[position].folds, of, units)
+        return deviations(level, standings.folds(position), of, units)
 
     deciding = np.array([moves(each, [standings.metric])[0] for each in rule.entrants])
     # Numerical error would break ties in favour of the best on all units, the left-out included.

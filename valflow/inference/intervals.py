@@ -46,7 +46,7 @@ class Intervals:
             return Estimate(value=series.mean, method="none", note=note)
         splits = len(series.folds) - series.folds.count(None)
         error = series.std * overlap_factor(splits, self.level.overlap)
-        reach = t_quantile(min(splits, units.count) - 1) * error
+        reach = t_quantile(self.level.degrees(splits)) * error
         method = f"Nadeau-Bengio over {splits} splits"
         estimate = bounded(metric, series.mean, series.mean - reach, series.mean + reach, method)
         estimate.note = estimate.note or series.undefined

@@ -40,7 +40,7 @@ class Leaderboard:
         rule = self.rule(model)
         chosen = rule.choice()
         plain = Intervals(self.standings.level, self.seed).estimates(
-            self.standings.evaluations[chosen].folds, metrics, self.scores[chosen]
+            self.standings.folds(chosen), metrics, self.scores[chosen]
         )
         if len(rule.entrants) == 1:
             return plain
@@ -80,7 +80,7 @@ class Leaderboard:
         )
 
     def _entry(self, position: int) -> tuple[Folds, Series]:
-        return self.standings.evaluations[position].folds, self.standings.series[position]
+        return self.standings.folds(position), self.standings.series[position]
 
     def _scores(self, evaluation: Evaluation, deciding: Series) -> Scores:
         others = [each for each in self.metrics if each.name != self.standings.metric.name]

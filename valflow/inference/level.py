@@ -46,6 +46,16 @@ class Level:
         )
         return len(self._scored) / trained
 
+    def degrees(self, splits: int) -> float:
+        """Of freedom, in a standard deviation over `splits` splits; 0 with too few units."""
+        units = self.units
+        if units.too_few or splits < 2:
+            return 0
+        if units.kind != "rows" and self.folds_per_repeat < len(self.splits):
+            # Repeats reshuffle the same few groups, so both numbers limit what is known.
+            return 1 / (1 / (splits - 1) + 1 / (units.count - 1))
+        return min(splits, units.count) - 1
+
     @property
     def folds_per_repeat(self) -> float:
         return len(self.splits) / len({each.repeat for each in self.splits})

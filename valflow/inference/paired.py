@@ -1,7 +1,7 @@
 """Differences between candidates that were scored on the same rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
@@ -10,7 +10,6 @@ from valflow.inference.bounds import ALPHA, t_quantile
 from valflow.inference.deviations import deviations, units_for
 from valflow.inference.intervals import overlap_factor
 from valflow.inference.level import Folds, Level
-from valflow.inference.units import FEWEST_UNITS
 from valflow.metrics.metric import Metric
 from valflow.results.study import Comparison, Series, SplitSize
 
@@ -23,18 +22,15 @@ class Paired:
 
     means: np.ndarray
     spreads: np.ndarray
-    degrees: int  # of freedom; 0 when there is too little to go on
+    degrees: float  # of freedom; 0 when there is too little to go on
 
     @classmethod
-    def over_splits(cls, values: np.ndarray, overlap: float, units: int | None = None) -> "Paired":
+    def over_splits(cls, values: np.ndarray, overlap: float) -> "Paired":
         """`values` is (candidates, splits). A split that any of them lacks is left out."""
         values = values[:, ~np.isnan(values).any(axis=0)]
         splits, means = values.shape[1], values.mean(axis=1)
         scale = overlap_factor(splits, overlap) / np.sqrt(max(splits - 1, 1))
-        degrees = splits - 1
-        if units is not None:
-            degrees = min(degrees, units - 1) if units >= FEWEST_UNITS else 0
-        return cls(means, (values - means[:, None]) * scale, degrees)
+        return cls(means, (values - means[:, None]) * scale, splits - 1)
 
     @classmethod
     def of(
@@ -43,7 +39,8 @@ class Paired:
         """Every entry has a mean."""
         if not level.is_one_sample:
             values = np.array([series.folds for _, series in entries], dtype=float)
-            return cls.over_splits(values, level.overlap, level.units.count)
+            paired = cls.over_splits(values, level.overlap)
+            return replace(paired, degrees=level.degrees(paired.spreads.shape[1]))
         units = units_for(level, metric, seed)
         spreads = np.array([deviations(level, folds, [metric], units)[0] for folds, _ in entries])
         spreads *= np.sqrt(units.count / max(units.count - 1, 1))
@@ -72,7 +69,7 @@ class Paired:
         size = np.maximum(abs(self.means[start:]), abs(self.means[reference]))
         differences[abs(differences) <= 1e-12 * size] = 0
         errors[(errors <= 1e-10 * size) | (self.degrees == 0)] = np.nan
-        return differences, errors, 2 * stdtr(max(self.degrees, 1), -abs(differences) / errors)
+        return differences, errors, 2 * stdtr(self.degrees or 1, -abs(differences) / errors)
 
     def _comparison(self, difference: float, error: float, p: float, adjusted: float) -> Comparison:
         if np.isnan(error):

@@ -44,7 +44,7 @@ def hopeless(
 
 def _behind(rule: Rule, all_folds: int) -> list[int]:
     standings, level = rule.standings, rule.standings.level
-    entries = [(standings.evaluations[at].folds, standings.series[at]) for at in rule.entrants]
+    entries = [(standings.folds(at), standings.series[at]) for at in rule.entrants]
     if level.pooled:
         paired = Paired.of(level, standings.metric, entries, seed=0)
     else:

@@ -26,6 +26,9 @@ class Standings:
         self.means = np.array([each.mean for each in self.series], dtype=float)
         self._errors: dict[int, float] = {}
 
+    def folds(self, position: int) -> Folds:
+        return self.evaluations[position].folds
+
     def series_of(self, evaluation: Evaluation) -> Series:
         folds, name = counted_folds(evaluation), self.metric.name
         series = held_out_scores(self.level, folds, [self.metric], self.left_out)[name]
@@ -52,7 +55,7 @@ class Standings:
         if position not in self._errors:
             units = units_for(self.level, self.metric)
             self._errors[position] = standard_error(
-                deviations(self.level, self.evaluations[position].folds, [self.metric], units)[0]
+                deviations(self.level, self.folds(position), [self.metric], units)[0]
             )
         return self._errors[position]
 
