@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from tracking_support import MadeUpStudy, client_of, new_store, runs_of
+from tracking_support import MadeUpStudy, assert_logged_once, client_of, new_store, runs_of
 
 from valflow.errors import InputError, ValflowError
 from valflow.tracking.failures import explain, is_outage
@@ -155,6 +155,17 @@ def test_a_full_disk_is_named_and_not_waited_for():
     for error in raised.value, OSError(errno.ENOSPC, "No space left on device"):
         assert not is_outage(error)
         assert explain(error).startswith("The disk is full")
+
+
+def test_a_study_that_fills_the_disk_can_be_resumed(store):
+    study = MadeUpStudy()
+    with closing(sqlite3.connect("mlflow.db")) as database:
+        database.execute("""CREATE TRIGGER no_room BEFORE INSERT ON metrics WHEN new.step = 2
+                            BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END""")
+        with pytest.raises(ValflowError, match=r"(?s)The disk is full.*--resume"):
+            study.run()
+        database.execute("DROP TRIGGER no_room")
+    assert_logged_once(client_of(), study, study.run(resume=True, register="mpg"), "mpg")
 
 
 def test_a_patience_that_is_no_number_is_refused(project, monkeypatch):

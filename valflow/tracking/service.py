@@ -6,9 +6,12 @@ import os
 import pickle
 import queue
 import signal
+import sys
 import threading
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, NoReturn
 
@@ -18,12 +21,26 @@ from valflow.tracking.location import quieten_mlflow
 if TYPE_CHECKING:
     from valflow.tracking.session import Session
 
+# MLflow imports these if it can and works without them. Nothing that is logged here needs them.
+_UNNEEDED = ("scipy",)
+
 
 def serve(connection: Connection) -> None:
     # MLflow's logs and warnings can quote URIs. What matters reaches the driver as an error.
     logging.disable()
     warnings.simplefilter("ignore")
     _Service(connection).run()
+
+
+@contextmanager
+def _without(packages: tuple[str, ...]) -> Iterator[None]:
+    absent = [name for name in packages if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
 
 
 class _Service:
@@ -59,6 +76,8 @@ class _Service:
         os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # the session retries, and says so
         quieten_mlflow()
         gc.disable()  # what the imports make stays, so looking for garbage in it is wasted time
+        with _without(_UNNEEDED):
+            import mlflow  # noqa: F401
         from valflow.tracking.session import Session
 
         self._session = Session(opening, self._connection, self._stop)
