@@ -1,5 +1,6 @@
 """Which candidates are not worth the remaining folds."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,11 @@ def hopeless(
     behind: set[int] = set()
     for model in models:
         if len(entrants := standings.of_model(model)) > 1:
-            behind.update(_behind(Rule(standings, entrants, select), len(contest.splits)))
+            entered = sum(model in (None, each.candidate.model) for each in contest.evaluations)
+            # The leader changes often early on, and a few more survivors cost little.
+            by_merit = sorted(entrants, key=lambda each: -metric.sign * standings.means[each])
+            safe = set(by_merit[: math.isqrt(entered)])
+            behind |= set(_behind(Rule(standings, entrants, select), len(contest.splits))) - safe
     return [running[each] for each in sorted(behind)]
 
 
