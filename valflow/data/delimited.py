@@ -141,12 +141,18 @@ def _find_separator(head: str, expected: Expected) -> str:
     if not common:
         spaced = sum(" " in line.strip() for line in lines)
         return " " if " " in lines[0].strip() and 2 * spaced > len(lines) else ","
+    names = set(map(folded, expected.names))
+    common = [mark for mark in common if _sets_apart(mark, lines[0], names)] or common
     counts = [max(map(line.count, common)) for line in lines]
     enough = max(1, median(counts) / 2)  # a title has fewer
     header = next(line for line, count in zip(lines, counts, strict=True) if count >= enough)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     return sniffer.sniff(header.replace("'", "").replace('"', ""), "".join(common)).delimiter
+
+
+def _sets_apart(separator: str, line: str, names: set[str]) -> bool:
+    return separator in line and not names.isdisjoint(map(folded, line.split(separator)))
 
 
 def _is_lone_name(lines: list[str], expected: Expected) -> bool:
@@ -217,7 +223,6 @@ def _arrow_table(text: Text, layout: Layout, types: dict[str, pa.DataType]) -> p
             arrow_csv.ParseOptions(
                 delimiter=text.separator,
                 quote_char='"' if text.quoted else False,
-                newlines_in_values=True,
             ),
             arrow_csv.ConvertOptions(column_types=types, null_values=_GAPS),
         )

@@ -51,8 +51,10 @@ def guess_type(texts: list[str], counts: np.ndarray, meant_as_text: bool) -> Gue
         return Guess("numeric", "units", units.pop())
     if _is_free_text(list(rows), len(texts), counts.sum()):
         return Guess("text")
-    mixed = len(numbers) + len(quantities) > max(MANY, 0.8 * len(rows))
-    return Guess("categorical", "mixed" if mixed else None)
+    if len(numbers) + len(quantities) > max(MANY, 0.8 * len(rows)):
+        return Guess("categorical", "mixed")
+    worded = len(numbers) > 1 and sum(rows[text] for text in numbers) > 0.8 * sum(rows.values())
+    return Guess("categorical", "words" if worded else None)
 
 
 def _mostly(rows: dict[str, int], fits: Callable[[str], bool]) -> bool:

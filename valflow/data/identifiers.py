@@ -38,8 +38,10 @@ def is_named_identifier(name: str, values: pd.Series) -> bool:
         return False
     if name == f"{UNNAMED}0" and numbers:  # the index of stacked frames repeats
         return True
-    different = len(distinct(values)[1]) if values.dtype == object else values.nunique()
-    return different >= 0.9 * len(values)
+    if values.dtype == object:
+        return len(distinct(values)[1]) >= 0.9 * len(values)
+    some = values.iloc[:100_000]
+    return some.nunique() >= 0.9 * len(some)
 
 
 def why_no_feature(name: str, column: Column, places: np.ndarray) -> str | None:

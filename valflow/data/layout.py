@@ -129,10 +129,10 @@ def _header_position(rows: list[Row], names: Collection[str]) -> int:
     """A title or a note above the header fills fewer cells than the header does."""
     sizes = [_filled(row) for row in rows]
     usual = sorted(sizes)[len(sizes) // 2] if len(sizes) > 4 else max(sizes)
+    width = _usual_width(rows)
     full = [position for position, size in enumerate(sizes) if 2 * size > usual]
     for position, row in enumerate(rows[:30]):
-        above = [each for each in rows[:position] if not each.cells[0].startswith("#")]
-        if _holds_any(row, names) and all(_filled(each) < sizes[position] for each in above):
+        if _holds_any(row, names) and all(_is_title(each, row, width) for each in rows[:position]):
             if 2 * sizes[position] > usual or not row.cells[0].strip():
                 return position
             # A title may name the target too, but the header after it is fuller.
@@ -141,10 +141,17 @@ def _header_position(rows: list[Row], names: Collection[str]) -> int:
     return full[0]
 
 
+def _is_title(row: Row, header: Row, width: int) -> bool:
+    other_width = len(row.cells) != len(header.cells) == width
+    return other_width or _filled(row) < _filled(header) or row.cells[0].startswith("#")
+
+
 def _aligned(source: str, header: Row, body: list[Row]) -> list[str]:
     """The header's names, one for each field of the rows."""
     names = header.cells
     width = _usual_width(body) if body else len(names)
+    if names[0] == "#" and width == len(names) - 1 and names[-1].strip():
+        return names[1:]  # as numpy.savetxt does it
     if _used_width(header) <= width <= len(names):
         return names[:width]
     if width < len(names):

@@ -13,6 +13,7 @@ from valflow.config.splits import SplitterSettings
 from valflow.data import notes
 from valflow.data.dataset import Dataset
 from valflow.data.digest import digest_of
+from valflow.data.false_rows import refuse_repeated_header, refuse_totals
 from valflow.data.frames import table_of_frame
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.layout import Expected
@@ -21,7 +22,6 @@ from valflow.data.sheet import Sheet
 from valflow.data.table import Table
 from valflow.data.tables import read_table
 from valflow.data.target import has_target, read_target
-from valflow.data.totals import refuse_totals
 from valflow.errors import InputError, Key
 from valflow.results.study import Finding
 from valflow.runtime.inputs import Inputs
@@ -137,6 +137,8 @@ def _read(
 
 
 def _target_names(sheet: Sheet, settings: DatasetSettings) -> list[str]:
+    if not len(sheet.rows):
+        raise InputError(f"There are no rows of data in {sheet.table.source}.", "path")
     target = [sheet.named(name, "target") for name in settings.target]
     if len(set(target)) < len(target):
         raise InputError(f"`target` lists a column twice: {notes.listed(target)}.", "target")
@@ -148,8 +150,6 @@ def _settle_rows(
 ) -> list[Finding]:
     """Applies `where`, drops the rows with no target, and runs `derive`."""
     total = len(sheet.rows)
-    if not total:
-        raise InputError(f"{sheet.table.source} has no rows of data.", "path")
 
     def keep(mask: np.ndarray, problem: str, key: str) -> int:
         if not mask.any():
@@ -165,9 +165,9 @@ def _settle_rows(
     known = [has_target(sheet.table, sheet.raw(name), settings.read) for name in target]
     shown = notes.listed(target)
     unlabelled = keep(np.all(known, axis=0), f"the target {shown} is missing in all", "target")
-    for end in [*(span.start for span in spans.values()), len(sheet.table.frame)]:
-        start = max([0, *(span.start for span in spans.values() if span.start < end)])
-        rows = sheet.rows[(sheet.rows >= start) & (sheet.rows < end)]
+    refuse_repeated_header(sheet.table, sheet.raw(target[0]))
+    starts = np.searchsorted(sheet.rows, [span.start for span in spans.values()])
+    for rows in np.split(sheet.rows, starts):
         refuse_totals(sheet.table, rows, settings.read, sheet.types)
     if settings.derive:
         sheet.derive(settings.derive.function, target)

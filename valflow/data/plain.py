@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
 _MARKERS = pa.array(sorted(MISSING_MARKERS), pa.large_string())
 _ONE = pa.scalar(1)
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def plain_numbers(

@@ -47,8 +47,10 @@ class Sheet:
 
     def named(self, name: str, *key: str | int) -> str:
         if (found := self.find(name)) is None:
-            source = self.table.source
-            raise InputError(f"{source} has no column {name!r}. {nearest(name, self.names)}", *key)
+            hint = nearest(name, self.names)
+            if key == ("target",) and self.table.separator and hint.startswith("Choose"):
+                hint += " If those are data, not a header, name the columns in `read.columns`."
+            raise InputError(f"There is no column {name!r} in {self.table.source}. {hint}", *key)
         return found
 
     def raw(self, name: str) -> pd.Series:

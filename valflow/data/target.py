@@ -1,6 +1,5 @@
 """The target: which rows have one, and what its numbers or classes are."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from valflow.data.select import same_labels
 from valflow.data.table import Table
 from valflow.errors import InputError, nearest
 from valflow.runtime.cells import MISSING_MARKERS, BadValueError, as_text, distinct
+from valflow.runtime.dates import looks_like_date
 from valflow.runtime.numerals import BOOLEANS, is_number
 
 MOST_INFERRED_CLASSES = 20
@@ -62,6 +62,7 @@ def read_target(
     first, declared = columns[0], types.get(str(columns[0].name))
     if len(columns) == 1 and task != "regression":
         column = type_column(table, first, settings.read, _label_type(first, declared))
+        _check_finite(table, first, column)
         if task or _holds_classes(first, column):
             classes, y = _labels(first, column, table.typed and holds_strings(first))
             _check_classes(str(first.name), classes, len(y), vouched=declared == "categorical")
@@ -91,17 +92,26 @@ def _holds_classes(values: pd.Series, column: Column) -> bool:
 
 def _numbers(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarray:
     sample = distinct(values[:200])[1]
-    if not any(re.search(r"\d", text) or text.lower() in BOOLEANS for text in sample):
+    if not any(map(_is_quantity, sample)):
         raise InputError(
             f"A regressor needs numbers, but the target {values.name!r} holds {listed(sample, 3)}. "
             "Use classifiers, or another target.",
             "target",
         )
     column = type_column(table, values, read, "numeric")
-    for position in np.flatnonzero(np.isnan(column.values))[:1]:
-        error = BadValueError(as_text(values.iloc[position]), "is not a finite number")
-        raise refusal(table, values, error, "Mend it, or drop such rows with `read.missing`.")
+    _check_finite(table, values, column)
     return column.values
+
+
+def _is_quantity(text: str) -> bool:
+    with_unit = text[0].isdigit() and not looks_like_date(text)
+    return with_unit or is_number(text) or text.lower() in BOOLEANS
+
+
+def _check_finite(table: Table, values: pd.Series, column: Column) -> None:
+    if column.rule.type == "numeric" and (gaps := np.isnan(column.values)).any():
+        error = BadValueError(as_text(values.iloc[gaps.argmax()]), "is not a finite number")
+        raise refusal(table, values, error, "Mend it, or drop such rows with `read.missing`.")
 
 
 def _check_classes(name: str, classes: np.ndarray, rows: int, vouched: bool) -> None:
@@ -135,7 +145,7 @@ def _labels(values: pd.Series, column: Column, is_text: bool) -> tuple[np.ndarra
     """The classes, in the type that they are written in, and each row's position among them."""
     if column.rule.type == "numeric":
         classes, y = np.unique(column.values, return_inverse=True)
-        whole = bool(np.isfinite(classes).all() and (classes % 1 == 0).all())
+        whole = (classes % 1 == 0).all() and np.abs(classes).max() < 2**63
         return classes.astype(np.int64) if whole else classes, y
     codes, texts = distinct(values)
     labels: list[Any] = texts

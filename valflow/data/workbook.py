@@ -56,8 +56,12 @@ def _holds_data(sheet: Any, expected: Expected) -> bool:
 
 def _choose_sheet(source: str, workbook: Any, wanted: int | str | None, expected: Expected) -> Any:
     names = workbook.sheet_names
+
+    def load(name: str) -> Any:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
     if wanted is None:
-        sheets = [workbook.get_sheet_by_name(name) for name in names]
+        sheets = list(map(load, names))
         filled = [sheet for sheet in sheets if sheet.height > 1] or sheets[:1]
         if len(filled) > 1:
             filled = [sheet for sheet in filled if _holds_data(sheet, expected)] or filled
@@ -67,7 +71,7 @@ def _choose_sheet(source: str, workbook: Any, wanted: int | str | None, expected
             raise InputError(message, "read", "sheet")
         return filled[0]
     if found := matches(str(wanted), names):
-        return workbook.get_sheet_by_name(found[0])
+        return load(found[0])
     if isinstance(wanted, int) and 0 <= wanted < len(names):
-        return workbook.get_sheet_by_index(wanted)
+        return load(names[wanted])
     raise InputError(f"{source} has no sheet {wanted!r}. {nearest(wanted, names)}", "read", "sheet")

@@ -37,6 +37,7 @@ _ONE_ORDER = [
         rf"{_WEEKDAY}{_NAME}[-/ ]+{_DAY}(?:[-/ ]|, ?){_YEAR}{_TIME}",
         rf"{_NAME}[-/ ](?P<year>\d{{4}})",
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])",
+        r"(?P<year>(?:19|20)\d\d)[- ]?Q(?P<quarter>[1-4])",
         r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:19|20)\d\d)",
     )
 ]
@@ -106,6 +107,8 @@ def _as_iso(text: str, day_first: bool | None) -> str:
     year = int(parts["year"])
     if len(parts["year"]) == 2:
         year += 1900 if year >= 69 else 2000  # as strptime does
+    if "quarter" in parts:
+        return f"{year}-{3 * int(parts['quarter']) - 2:02}-01"
     month = _MONTH_NUMBERS.get(parts["month"].lower()) or int(parts["month"])
     return f"{year:04}-{month:02}-{int(parts.get('day', 1)):02}{_iso_time(parts)}"
 

@@ -1,9 +1,10 @@
-"""A spreadsheet's last row often sums the others, and would pass for one huge observation."""
+"""Rows that would pass for observations: a last row of totals, and a repeated header."""
 
 import re
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from valflow.config.datasets import ReadSettings
 from valflow.data.columns import type_column
@@ -14,6 +15,19 @@ from valflow.runtime.numerals import is_number
 
 _LABEL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|average|mean):?", re.I)
 COLUMNS_SUMMED = 6
+
+
+def refuse_repeated_header(table: Table, target: pd.Series) -> None:
+    if table.typed or target.dtype != "str":
+        return
+    for position in target.index[target.str.strip() == target.name][:100]:
+        if all(as_text(cell) in (name, "") for name, cell in table.frame.loc[position].items()):
+            raise InputError(
+                f"{table.place(position)}, repeats the header, as when files are joined. Delete "
+                f"that line, or drop all such rows with `read.missing: [{target.name}]`.",
+                "read",
+                "missing",
+            )
 
 
 def refuse_totals(
