@@ -94,6 +94,11 @@ def test_overfitting_is_judged_on_held_out_rows():
     assert other.level == "note" and "deep" in other.message
 
 
+def test_no_candidate_is_blamed_when_the_chosen_one_leads_by_chance():
+    noise = found(candidate(9.9), candidate(11, train=0, name="deep"), interval=(-1, 1))
+    assert list(noise) == ["no-better-than-baseline"]
+
+
 def edge(key, values, errors=(5, 6, 7)):
     line = [
         candidate(error, name=str(value), **{key: value})

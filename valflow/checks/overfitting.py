@@ -3,6 +3,7 @@
 A gap between the two sides is no fault by itself: a forest has one, and may still be the best.
 """
 
+from valflow.checks import no_better_than_baseline
 from valflow.checks.gains import gain, mean_of
 from valflow.checks.wording import config_line, listed
 from valflow.results.study import CandidateResult, Finding, StudyResult
@@ -47,7 +48,7 @@ def _of_others(result: StudyResult) -> Finding | None:
         and gain(result, each.train, chosen.train) > 0
         and gain(result, chosen.val, each.val) > lead / 2 > 0
     ]
-    if not overfitted:
+    if not overfitted or no_better_than_baseline.check(result):  # a lead by chance is no measure
         return None
     worst = min(overfitted, key=lambda each: gain(result, each.val, chosen.val))
     return Finding(
