@@ -11,8 +11,7 @@ def running_ui():
 
     @contextmanager
     def start(folder, port=0):
-        script = "from valflow.cli import main; main()"
-        command = [sys.executable, "-c", script, "ui", "--no-open", "--port", str(port)]
+        command = [sys.executable, "-m", "valflow", "ui", "--no-browser", "--port", str(port)]
         with (
             (folder / "messages").open("wb") as messages,
             subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=messages) as ui,

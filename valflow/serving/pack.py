@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import resources
 from pathlib import PurePath
 
@@ -90,5 +91,6 @@ def _needed(
         for path, source in by_root.pop(root, {}).items():
             local[path] = source
             if path.endswith(".py"):
-                waiting |= imported_by(compile(source, path, "exec", dont_inherit=True))
+                with suppress(SyntaxError):  # then nothing imports this file
+                    waiting |= imported_by(compile(source, path, "exec", dont_inherit=True))
     return local, installed

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from math import floor, log10
 
 from valflow.results.study import BaselineResult, CandidateResult, Series, StudyResult
 from valflow.tracking.keys import safe_key
@@ -41,7 +42,7 @@ def study_description(
         f"\n{_text(result.protocol.description, 300)}; {result.rows:,} rows.",
         f"\n| Candidate | Validation {_text(result.metric)} | Training |\n|---|---|---|",
         *(_row(result, each, experiment_id) for each in entries),
-        "",
+        "\n**Findings**\n" if result.unmet or result.findings else "",
         *(f"- **Requirement missed**: {_text(each, 200)}" for each in result.unmet),
         *(f"- **{_text(each.code)}**: {_text(each.message, 300)}" for each in result.findings),
     ]
@@ -125,7 +126,7 @@ def _row(result: StudyResult, entry: Entry, experiment_id: str) -> str:
     elif isinstance(entry, CandidateResult) and entry.status != "ok":
         name += f" ({entry.status})"
     val, train = (_score(side.get(result.metric)) for side in (entry.val, entry.train))
-    return f"| {name} | {val} | {train} |"
+    return f"| {name}&emsp; | {val}&emsp; | {train} |"  # the UI pads no cell
 
 
 def _standing(result: StudyResult, entry: Entry) -> str:
@@ -142,14 +143,12 @@ def _standing(result: StudyResult, entry: Entry) -> str:
 
 
 def _score(series: Series | None) -> str:
+    """The mean to four significant digits, and its spread to the same place."""
     if series is None or series.mean is None:
         return "undefined"
-    spread = "" if series.std is None else f" ± {_number(series.std, 2)}"
-    return _number(series.mean, 4) + spread
-
-
-def _number(value: float, digits: int) -> str:
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
+    size = abs(series.mean) or 1.0
+    style = f",.{max(0, 3 - floor(log10(size)))}f" if 1e-6 < size < 1e12 else ".3e"
+    return " ± ".join(format(each, style) for each in (series.mean, series.std) if each is not None)
 
 
 def _text(text: str, longest: int = 80) -> str:

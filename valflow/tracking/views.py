@@ -19,7 +19,7 @@ MOST_PARAMS, LONGEST_PARAM = 20, 80  # MLflow refuses a tag of over 20,000 chara
 MOST_METRICS = 6
 MOST_LINES = 30  # past this many candidates, charts start with the best 20
 NAME_COLUMN = "attributes.`Run Name`"
-NAME_MARGIN, WIDEST = 10, 400  # pixels
+NARROWEST_NAME, WIDEST_NAME = 190, 400  # pixels
 
 _UNSMOOTHED_STEPS: dict[str, Any] = {"xAxisKey": "step", "lineSmoothness": 0}
 
@@ -48,8 +48,11 @@ def tables_of(tags: Mapping[str, str]) -> dict[str, Any]:
     if not states:
         return {}
     table = _table([column for state in states for column in state["selectedColumns"]])
-    for state in reversed(states):
-        table["columnWidths"] |= state["columnWidths"]
+    widths = table["columnWidths"]
+    for state in states:
+        widths |= {
+            key: max(each, widths.get(key, 0)) for key, each in state["columnWidths"].items()
+        }
     return table
 
 
@@ -92,11 +95,11 @@ def _sorted(result: StudyResult, wanted: str, metric: str) -> dict[str, Any]:
 
 def _leaderboard(result: StudyResult) -> dict[str, Any]:
     metric = result.metric
-    scores = [f"val_{metric}_mean", f"val_{metric}_std", f"train_{metric}_mean"]
     columns = [
-        *(_column("metrics", name) for name in scores),
+        *(_column("metrics", f"val_{metric}_{part}") for part in ("mean", "std")),
         "tags.`valflow.chosen`",
-        *(_column("params", name) for name in ["model", *_hyperparameters(result)]),
+        *(_column("params", name) for name in _hyperparameters(result)),
+        _column("metrics", f"train_{metric}_mean"),
         *(_column("metrics", f"val_{name}_mean") for name in _metrics(result)[1:]),
     ]
     names = (each.name for each in result.candidates)
@@ -142,7 +145,7 @@ def _table(columns: list[str], names: Iterable[str] = ()) -> dict[str, Any]:
     """Columns in this order, wide enough for their headings and for runs of these names."""
     columns = list(dict.fromkeys(columns))
     widths = {each: _width(each.split("`")[1]) for each in columns}
-    widths[NAME_COLUMN] = min(NAME_MARGIN + max(map(_width, [*names, "a name"])), WIDEST)
+    widths[NAME_COLUMN] = min(max([NARROWEST_NAME, *map(_width, names)]), WIDEST_NAME)
     return {
         "selectedColumns": columns,
         "columnOrder": ["0", NAME_COLUMN, "runDateAndNestInfo", *columns, "duration"],
@@ -151,7 +154,7 @@ def _table(columns: list[str], names: Iterable[str] = ()) -> dict[str, Any]:
 
 
 def _width(text: str) -> int:
-    return max(80, 28 + 7 * len(text))
+    return max(80, 36 + 7 * len(text))
 
 
 def _charts(result: StudyResult) -> dict[str, Any]:
