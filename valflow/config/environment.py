@@ -56,6 +56,5 @@ def expand_text(text: str, secrets: dict[str, str], key: Key = ()) -> str:
 
 def plain(value: Any) -> Any:
     """An expanded value as the built-in type that estimators expect."""
-    if not isinstance(value, Expanded):
-        return value
-    return next(kind(value) for kind in (str, int, float) if isinstance(value, kind))
+    kind = {_Text: str, _Whole: int, _Real: float}.get(type(value))
+    return kind(value) if kind else value

@@ -80,12 +80,14 @@ class Assembler:
             estimator = MultiOutputRegressor(estimator)
 
         stopping = model.early_stopping
+        watches_codes = bool(stopping and booster and booster.watches_label_codes)
+        needs_codes = watches_codes or _needs_label_codes(estimator)
         recipe = Recipe(
             features=tuple(features),
             steps=(*first, *(_frozen(step, key_of("steps")) for step in steps)),
             estimator=_frozen(estimator, key_of("estimator")),
             seed=self.seed,
-            takes_label_codes=dataset.task == "classification" and _needs_label_codes(estimator),
+            takes_label_codes=dataset.task == "classification" and needs_codes,
             target_transform=model.target_transform,
             early_stopping=(stopping.rounds, stopping.size) if stopping else None,
             calibrate=model.calibrate,

@@ -17,6 +17,7 @@ class Watched(NamedTuple):
 
 class Booster:
     needs_label_codes = False
+    watches_label_codes = False  # it reads text labels for training, but not for early stopping
     accepts_unseen_levels = True
     gap_level: str | None = None  # stands in for a missing category, where one is refused
 
@@ -37,6 +38,8 @@ class Booster:
 
 
 class LightGBM(Booster):
+    watches_label_codes = True
+
     def defaults(self, params: dict[str, Any]) -> dict[str, Any]:
         quiet = {} if "verbosity" in params else {"verbose": -1}
         # Left alone, LightGBM picks its histogram layout by timing both.

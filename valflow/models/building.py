@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cache
 from typing import Any
 
 from sklearn.base import clone
@@ -78,7 +77,6 @@ def parts_of(estimator: Any) -> Iterator[Any]:
             yield value
 
 
-@cache
 def defaults(kind: type) -> dict[str, Any]:
     """A class's parameters with their defaults; with `**kwargs`, those of its bases too."""
     found: dict[str, Any] = {}

@@ -35,7 +35,8 @@ def code_of(modules: Iterable[str]) -> Code:
     """Follows the user's own modules through their imports, wherever in a file they stand."""
     waiting = {name.partition(".")[0] for name in modules} | set(CORE_PACKAGES)
     is_interactive = "__main__" in waiting
-    versions, files, seen = {}, {}, set()
+    files: dict[str, bytes] = {}
+    versions, seen = {}, set()
     while waiting:
         seen.add(name := waiting.pop())
         if own := _own_files(name):

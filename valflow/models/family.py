@@ -107,8 +107,8 @@ class Family:
         is_a_steps = any(name.endswith(f"__{path}") for name in of_steps)
         if (rest or is_a_steps) and path not in parameters(estimator):
             same_end = [name for name in of_steps if name.endswith(f"__{path}")]
-            valid = same_end or [*of_steps, *parameters(estimator)]
-            raise InputError(f"There is no parameter {path!r}. {nearest(path, valid)}", *key)
+            hint = nearest(same_end[0] if same_end else path, [*of_steps, *parameters(estimator)])
+            raise InputError(f"There is no parameter {path!r}. {hint}", *key)
         return estimator, path
 
     def _name_at(self, setting: dict[str, Any]) -> str:

@@ -71,6 +71,7 @@ def _fit_estimator(recipe: Recipe, stages: Stages, rows: np.ndarray, threads: in
     labels, label_codes = stage.y, None
     if recipe.takes_label_codes:
         label_codes, labels = _encoded(stage, dataset)
+        _encode_class_weights(estimator, dataset, label_codes)
 
     watched = None
     if recipe.early_stopping:
@@ -86,8 +87,8 @@ def _fit_estimator(recipe: Recipe, stages: Stages, rows: np.ndarray, threads: in
     np.random.seed(recipe.seed)  # for code that draws from the global generator
     if is_threaded:
         estimator.set_params(n_jobs=threads)
-    given = [own_copy(each, alters) for each in (stage.X, labels, stage.weights)]
-    estimator = Fitter(dataset, recipe.seed).fit(estimator, *given, stage.rows, watched)
+    X, labels, weights = own_copy((stage.X, labels, stage.weights), alters)
+    estimator = Fitter(dataset, recipe.seed).fit(estimator, X, labels, weights, stage.rows, watched)
     if is_threaded:
         estimator.set_params(n_jobs=None)
 
@@ -114,11 +115,19 @@ def _encoded(stage: Stage, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     return present, np.searchsorted(present, codes)
 
 
+def _encode_class_weights(estimator: Any, dataset: Dataset, present: np.ndarray) -> None:
+    by_label = getattr(estimator, "class_weight", None)
+    if isinstance(by_label, dict) and dataset.classes is not None:
+        labels = enumerate(dataset.classes[present].tolist())
+        estimator.set_params(class_weight={code: by_label.get(label, 1) for code, label in labels})
+
+
 def _out_of_fold_scores(
     recipe: Recipe, stages: Stages, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     plain = replace(recipe, calibrate=None, threshold=None)
-    scored, scores = [], []
+    scored: list[np.ndarray] = []
+    scores: list[Any] = []
     for kept, out in inner_folds(stages.dataset, rows, FOLDS, recipe.seed):
         if len(np.unique(stages.dataset.y[rows[kept]])) < 2:
             continue  # as the earliest rows of a time series may be

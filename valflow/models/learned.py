@@ -19,7 +19,8 @@ _BLOCK = re.compile(r"^block\d+__")
 def learned_by(fit: Fit, dataset: Dataset, importances: np.ndarray | None = None) -> Learned:
     """`importances` stand in for the estimator's own, when a larger fit answered for it."""
     estimator = fit.pipeline.estimator
-    kind, values, intercept = None, {}, None
+    values: dict[str, float] = {}
+    kind, intercept = None, None
     names = _names(fit.stage)
     if (coefficients := _numbers(estimator, "coef_")) is not None:
         kind = "coefficients"

@@ -102,7 +102,7 @@ def _one_hot_width(rows: np.ndarray) -> int:
 
 def _with_many_levels(dataset: Dataset, names: list[str], rows: np.ndarray) -> list[str]:
     codes = {name: dataset.frame[name].cat.codes.to_numpy(int)[rows] + 1 for name in names}
-    levels = {name: np.count_nonzero(np.bincount(codes[name])) for name in names}
+    levels = {name: int(np.count_nonzero(np.bincount(codes[name]))) for name in names}
     room, many = _one_hot_width(rows), set()
     for name in sorted(names, key=levels.__getitem__):
         room -= levels[name]

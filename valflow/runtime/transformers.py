@@ -98,8 +98,8 @@ class DateParts(_Named):
             parts[f"{name} (trend)"] = (column - pd.Timestamp(0, unit="s")) / pd.Timedelta(days=1)
             parts[f"{name} (day of month)"] = dates.day
             for weekday, label in enumerate(("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")):
-                parts[f"{name} ({label})"] = dates.weekday == weekday
-            for cycle, turn in (("year", dates.dayofyear / 365.25), ("day", hour / 24)):
+                parts[f"{name} ({label})"] = dates.day_of_week == weekday
+            for cycle, turn in (("year", dates.day_of_year / 365.25), ("day", hour / 24)):
                 parts[f"{name} ({cycle}, sine)"] = np.sin(2 * np.pi * turn)
                 parts[f"{name} ({cycle}, cosine)"] = np.cos(2 * np.pi * turn)
         return pd.DataFrame(parts, dtype=float)
