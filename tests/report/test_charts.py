@@ -60,6 +60,7 @@ def test_an_axis_holds_its_values_and_has_distinct_ticks(values):
 
 
 def test_ticks_are_round():
+    assert axes.linear("", [1_000_000, 1_000_005]).ticks[1][1] == "1.000001M"
     assert [words for _, words in axes.unit("").ticks] == ["0", "0.2", "0.4", "0.6", "0.8", "1"]
     assert [w for _, w in axes.fitting("", [1e-3, 10]).ticks] == ["0.001", "0.01", "0.1", "1", "10"]
     assert [words for _, words in axes.linear("", [1, 2], whole=True).ticks] == ["1", "2"]

@@ -66,3 +66,8 @@ def test_only_what_differs_is_listed():
         assert row in text
     assert "seed" not in text and "digest" not in text
     assert "configs, data and versions are the same" in compared(study(), study())
+
+
+def test_values_too_wide_for_a_table_stand_under_their_key():
+    first, second = (replace(study(), config=f"path: {letter * 50}") for letter in "ab")
+    assert f"path 01234567 {'a' * 50} ffffffff {'b' * 50}" in compared(first, second)

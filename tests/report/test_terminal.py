@@ -95,6 +95,8 @@ def test_everything_that_a_study_concludes_is_shown(binary):
         "Requirement missed: f1 must be at least 0.99.",
         "4 looks at these test rows",
         "q (2), p (1)",
+        "the test scores measure the whole procedure",
+        "The baseline has no precision (",
         "threshold: 0.3000 ± 0.0500",
         "tree tree deep 0.5000",
         "change sign between folds: 1 of 2 (b)",
@@ -133,6 +135,7 @@ def test_models_are_ranked_over_datasets(regression):
     run = RunResult(name="n", tracking_uri="u", studies=studies, ranking=rank_models(studies))
     text = flowing(printed(print_run, run))
     assert "dataset line knn a (rmse) 1.000 2.000" in text and "mean rank 1.00 2.00" in text
+    assert "RUN is one of 01234567 (a), 01234567 (b), 01234567 (c)." in text
 
 
 def test_check_shows_columns_splits_and_fits():
@@ -158,7 +161,7 @@ def test_check_shows_columns_splits_and_fits():
         (0.52127, "0.5213"),
         (24.2315, "24.23"),
         (181234.5, "181,234"),
-        (0, "0.000"),
+        (0, "0.0000"),
         (3e-9, "3.00e-09"),
         (4e20, "4.00e+20"),
         (None, "undefined"),

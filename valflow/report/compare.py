@@ -12,7 +12,7 @@ from rich.console import Console
 from valflow.report.formats import Digits, p_value, shortened
 from valflow.report.leaderboard import sign_of
 from valflow.report.listings import Listing, Row
-from valflow.report.screen import say, show
+from valflow.report.screen import fits, say, show
 from valflow.report.terminal import RUN_PREFIX
 from valflow.results.study import Comparison, StudyResult
 
@@ -59,7 +59,17 @@ def _print_differences(studies: Sequence[Stored], names: list[str], console: Con
     more = len(rows) - MOST_DIFFERENCES
     notes = [f"{more:,} more differences not shown."] if more > 0 else []
     words = tuple(range(len(names) + 1))
-    show(console, Listing(["what differs", *names], rows[:MOST_DIFFERENCES], notes, words))
+    listing = Listing(["what differs", *names], rows[:MOST_DIFFERENCES], notes, words)
+    if fits(console, listing):
+        show(console, listing)
+        return
+    say(console, "What differs", "bold")
+    for (key, *values), _ in listing.rows:
+        say(console, key)
+        for name, value in zip(names, values, strict=True):
+            say(console, value, "dim", label=f"{name}  ", indent=2)
+    for note in notes:
+        say(console, note, "dim")
 
 
 def _facts(study: Stored) -> dict[str, str]:
@@ -93,7 +103,7 @@ def _estimates(results: list[StudyResult], names: list[str]) -> Listing:
         if len(having) < 2 and metric not in selecting:
             continue
         for place, (name, result) in enumerate(having):
-            digits, estimate = Digits.of(having[0][1], metric), result.estimates[metric]
+            digits, estimate = Digits.of(result, metric), result.estimates[metric]
             source = "test rows" if result.test else "validation"
             cells = [name, digits(estimate.value), digits.interval(estimate), source]
             rows.append(Row(["" if place else metric, *cells]))

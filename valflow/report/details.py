@@ -10,7 +10,7 @@ from valflow.report.quadrants import dividing_score, quadrant
 from valflow.results.study import Series, SplitSize, StudyResult
 
 MOST_FOLDS = 50
-MOST_FEATURES = 5
+MOST_FEATURES = 4
 
 
 def leaderboard(result: StudyResult, most: int) -> Listing:
@@ -31,17 +31,15 @@ def leaderboard(result: StudyResult, most: int) -> Listing:
             quadrant(result, each, divide),
         ]
         rows.append(Row(cells, kind))
-    notes = [
-        f"{leaderboard_key(result, rows)} p is for the paired difference from the chosen one,"
-        " corrected for the number of comparisons.",
-        *sentences.undefined(result, [metric]),
-    ]
+    notes = [leaderboard_key(result, rows), *sentences.undefined(result, [metric])]
+    if compared := len(rows) > 1:
+        notes[0] += " p tests the difference from the chosen one, corrected for testing many."
     baseline = result.baseline
     scores = [digits.spread(side.get(metric)) for side in (baseline.train, baseline.val)]
     mark = whisker(axis, mean_of(baseline.val, metric), None)
     rows.append(Row(["", baseline.name, *scores, "", mark, "", ""], "baseline"))
     header = ["", "candidate", f"training {metric}", f"validation {metric}", "95% interval"]
-    return Listing([*header, "", "p", "fit"], rows, notes, words=(1, 7))
+    return Listing([*header, "", "p" if compared else "", "fit"], rows, notes, words=(1, 7))
 
 
 def all_metrics(result: StudyResult, most: int) -> Listing:
@@ -74,7 +72,10 @@ def validation_folds(result: StudyResult) -> Listing:
         for name, series in learned
         if series
     ]
-    return _by_split(result.protocol.validation, columns)
+    listing = _by_split(result.protocol.validation, columns)
+    if result.protocol.pooled:
+        listing.notes.append("The validation mean is the score of all held-out rows together.")
+    return listing
 
 
 def _is_zero(series: Series) -> bool:

@@ -23,9 +23,9 @@ class Digits:
         sizes = [abs(each) for each in (series.mean, series.std) if each] if series else []
         baseline = result.baseline.val.get(metric)
         # A perfect fit has an error of rounding noise, which is no guide to the others' size.
-        floor = abs(baseline.mean) * 1e-4 if baseline and baseline.mean else 0
-        typical = max([*sizes, min(floor, 1)]) or 1
-        return cls(0.999 if typical == 1 else typical, metric in COUNTS)
+        floor = abs(baseline.mean) * 1e-3 if baseline and baseline.mean else 0
+        typical = max([*sizes, min(floor, 1)])
+        return cls(typical, metric in COUNTS)
 
     def __call__(self, value: float | None) -> str:
         if value is None:
@@ -34,7 +34,7 @@ class Digits:
             return f"{value:,.1f}".removesuffix(".0")
         if not math.isfinite(value):
             return str(value)
-        typical = self.typical or 1
+        typical = 0.5 if self.typical in (0, 1) else self.typical  # most likely a share
         if value and (typical < 1e-5 or abs(value) >= min(max(typical * 1e3, 1e5), 1e10)):
             return f"{value:.2e}"
         decimals = max(0, 3 - math.floor(math.log10(typical))) if typical >= 1e-5 else 0

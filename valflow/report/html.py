@@ -94,7 +94,8 @@ def _leaderboard(result: StudyResult) -> Section:
         )
     if len(result.directions) > 1:
         every = details.all_metrics(result, MOST_ROWS)
-        tables.append(Table(every, "Validation means of every metric", len(result.directions) > 8))
+        large = max(len(every.rows), len(every.header)) > 8
+        tables.append(Table(every, "Validation means of every metric", large))
     tables += [
         Table(listings.per_model(result), "Each model's best"),
         Table(
@@ -131,7 +132,7 @@ def _estimates(result: StudyResult) -> Section:
         listing.notes.append("Counts are for one split, so they grow with the rows that it scores.")
     rows = "test rows" if result.baseline.test else "validation folds"
     intro = (
-        f"What to expect of {result.chosen} on new data. The baseline ignores the features; "
+        "What to expect on new data. The baseline ignores the features; "
         f"here it is scored on the same {rows}."
     )
     return Section("Every metric", intro, tables=[Table(listing)])
@@ -159,8 +160,8 @@ def _held_out(result: StudyResult, predictions: pd.DataFrame) -> Section:
 
 def _segments(result: StudyResult) -> Section:
     others = [name for name in result.directions if name != result.metric and name not in COUNTS]
-    listing = listings.segments(result, MOST_ROWS, [result.metric, *others[:6]])
-    intro = f"The chosen candidate on the {'test' if result.test else 'validation'} rows of each."
+    listing = listings.segments(result, MOST_ROWS, [result.metric, *others[:5]])
+    intro = f"Scores on the {'test' if result.test else 'validation'} rows of each segment."
     return Section("Segments", intro, folds.segment_figure(result), [Table(listing)])
 
 
@@ -176,11 +177,14 @@ def _stability(result: StudyResult) -> Section:
 
 
 def _facts(result: StudyResult) -> dict[str, str]:
+    by_type: dict[str, list[str]] = {}
+    for name, kind in result.features.items():
+        by_type.setdefault(kind, []).append(name)
     facts = {
         "Run": result.run_id,
         "Model": result.registered or result.model_uri,
         "Data digest": result.digest,
-        "Features": listed((f"{name} ({kind})" for name, kind in result.features.items()), 60),
+        "Features": "; ".join(f"{kind}: {listed(names, 30)}" for kind, names in by_type.items()),
         "Seed": str(result.seed),
         "Work": sentences.effort(result),
         "Versions": ", ".join(f"{name} {version}" for name, version in result.versions.items()),

@@ -1,10 +1,11 @@
 """Results as rows of text, which the terminal and the HTML pages both lay out."""
 
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
 from valflow.report import sentences
-from valflow.report.formats import UNDEFINED, Digits, counted, number
+from valflow.report.formats import UNDEFINED, Digits, counted
 from valflow.report.leaderboard import leaders, mean_of, ranked, standing
 from valflow.results.study import Ranking, Scores, StudyResult
 
@@ -130,9 +131,10 @@ def per_model(result: StudyResult) -> Listing:
 def ranks(ranking: Ranking) -> Listing:
     """Datasets by models, the best mean rank first."""
     models = sorted(ranking.mean_ranks, key=ranking.mean_ranks.__getitem__)
-    rows = [
-        Row([f"{dataset} ({ranking.metrics[dataset]})", *(number(scores.get(m)) for m in models)])
-        for dataset, scores in ranking.scores.items()
-    ]
+    rows = []
+    for dataset, scores in ranking.scores.items():
+        digits = Digits(median(map(abs, scores.values())))
+        values = (digits(scores.get(model)) for model in models)
+        rows.append(Row([f"{dataset} ({ranking.metrics[dataset]})", *values]))
     rows.append(Row(["mean rank", *(f"{ranking.mean_ranks[m]:.2f}" for m in models)], "chosen"))
     return Listing(["dataset", *models], rows, sentences.rank_tests(ranking))

@@ -75,7 +75,9 @@ def versus_baseline(result: StudyResult) -> tuple[str, str]:
 def spread(result: StudyResult) -> str:
     folds = len(result.protocol.validation)
     if result.protocol.pooled:
-        return f"Validation scores pool the {folds:,} held-out predictions."
+        return (
+            f"Validation scores pool the {folds:,} held-out rows; ± is the spread of single rows."
+        )
     return f"Mean ± standard deviation over {folds:,} folds." if folds > 1 else ""
 
 
@@ -110,11 +112,23 @@ def estimate_notes(result: StudyResult) -> list[str]:
     for metric, estimate in result.estimates.items():
         if estimate.note:
             metrics[estimate.note.rstrip(".")].append(metric)
-    baseline = result.baseline.test or result.baseline.val
-    for metric, series in baseline.items():
-        if series.mean is None and series.undefined and series.undefined not in metrics:
-            metrics[series.undefined.rstrip(".")].append(f"the baseline's {metric}")
-    return [f"{', '.join(group)}: {note}." for note, group in metrics.items()]
+    notes = [
+        sentence(note) if len(group) == len(result.estimates) else f"{', '.join(group)}: {note}."
+        for note, group in metrics.items()
+    ]
+    lacking = [
+        f"{metric} ({series.undefined.rstrip('.')})"
+        for metric, series in (result.baseline.test or result.baseline.val).items()
+        if series.mean is None and series.undefined and series.undefined not in metrics
+    ]
+    if lacking:
+        notes.append(f"The baseline has no {', '.join(lacking)}.")
+    if set(result.test_choices) - {result.chosen}:
+        notes.append(
+            "Each test split made its own choice, so the test scores measure the whole procedure "
+            "rather than this candidate."
+        )
+    return notes
 
 
 def stability(result: StudyResult) -> list[str]:
@@ -126,7 +140,7 @@ def stability(result: StudyResult) -> list[str]:
         changing, total = result.coefficients.sign_changes, len(result.coefficients.features)
         lines.append(
             f"Coefficients that change sign between folds: {len(changing):,} of {total:,} "
-            f"({listed(changing)})."
+            f"({listed(changing, 3)})."
             if changing
             else "No coefficient changes sign between folds."
         )

@@ -8,13 +8,15 @@ from rich.console import Console
 from rich.text import Text
 
 from valflow.report import listings, sentences
-from valflow.report.formats import COUNTS, Digits, shortened
+from valflow.report.formats import COUNTS, Digits, counted, shortened
 from valflow.report.listings import Listing, Row
 from valflow.report.screen import fits, plain, say, say_some, show, show_findings
 from valflow.results.study import Ranking, RunResult, StudyResult
+from valflow.secrets import redact
 
 LEADERS = 10
 ROWS = 10
+METRICS = 15
 MESSAGES = 5
 MESSAGE_LENGTH = 400
 RUN_PREFIX = 8
@@ -48,7 +50,8 @@ def _print_study(result: StudyResult, console: Console) -> None:
             show(console, listing)
     console.print()
     say(console, result.verdict, "bold")
-    say(console, " ".join([sentences.versus_baseline(result)[1], *sentences.stability(result)]))
+    for line in (sentences.versus_baseline(result)[1], *sentences.stability(result)):
+        say(console, line)
     if result.findings or result.warnings or result.unmet:
         console.print()
     show_findings(console, result.findings)
@@ -75,7 +78,11 @@ def _widest_leaderboard(result: StudyResult, console: Console) -> Listing:
 def _print_estimates(result: StudyResult, console: Console) -> None:
     say(console, f", {sentences.why_chosen(result)}.", "bold", label=f"Chosen: {result.chosen}")
     counts = [name for name in result.estimates if name in COUNTS and name != result.metric]
-    show(console, listings.estimates(result, [m for m in result.directions if m not in counts]))
+    metrics = [name for name in result.directions if name not in counts]
+    listing = listings.estimates(result, metrics[:METRICS])
+    if more := len(metrics) - len(listing.rows):
+        listing.notes.append(f"The report has {counted(more, 'more metric')}.")
+    show(console, listing)
     if counts:
         values = (f"{m} {Digits.of(result, m)(result.estimates[m].value)}" for m in counts)
         per_split = len(result.protocol.test or result.protocol.validation) > 1
@@ -100,17 +107,16 @@ def _print_ranking(ranking: Ranking, console: Console) -> None:
 
 def _print_next_steps(run: RunResult, console: Console) -> None:
     default = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path.cwd() / 'mlflow.db'}"
-    is_default = run.tracking_uri.replace("\\", "/") == default.replace("\\", "/")
+    is_default = run.tracking_uri.replace("\\", "/") == redact(default).replace("\\", "/")
     store = "" if is_default else f" --tracking-uri {shlex.quote(run.tracking_uri)}"
-    steps = [(f"valflow ui{store}", "compare candidates and folds in MLflow")]
-    for result in run.studies:
-        if result.run_id is None:
-            continue
-        prefix = result.run_id[:RUN_PREFIX]
-        which = f" ({result.dataset})" if len(run.studies) > 1 else ""
-        steps.append((f"valflow report {prefix}{store}", f"write the report{which}"))
-        if result.model_uri:
-            steps.append((f"valflow predict {prefix} new.csv{store}", f"use the model{which}"))
+    runs = {each.dataset: (each.run_id or "latest")[:RUN_PREFIX] for each in run.studies}
+    which = "RUN" if len(runs) > 1 else next(iter(runs.values()))
+    steps = [
+        (f"valflow ui{store}", "compare candidates and folds in MLflow"),
+        (f"valflow report {which}{store}", "write the report"),
+    ]
+    if any(each.model_uri for each in run.studies):
+        steps.append((f"valflow predict {which} new.csv{store}", "use the model"))
     width = max(len(command) for command, _ in steps)
     say(console, "Next:", "bold")
     for command, purpose in steps:
@@ -118,3 +124,6 @@ def _print_next_steps(run: RunResult, console: Console) -> None:
             (f"  {plain(command):{width}}", "cyan"), (f"  # {plain(purpose)}", "dim")
         )
         console.print(line, soft_wrap=True)
+    if len(runs) > 1:
+        choices = ", ".join(f"{prefix} ({dataset})" for dataset, prefix in runs.items())
+        say(console, f"RUN is one of {choices}.", indent=2)

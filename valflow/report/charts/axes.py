@@ -78,5 +78,5 @@ def _extent(values: ArrayLike) -> tuple[float, float]:
 def _label(value: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(value) < size * 1000:
-            return f"{value / size:g}{suffix}"
-    return f"{value:zg}".replace("e-0", "e-").replace("e+", "e")
+            return f"{value / size:.12g}{suffix}"
+    return f"{value:z.12g}".replace("e-0", "e-").replace("e+", "e")

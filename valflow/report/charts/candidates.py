@@ -1,8 +1,6 @@
 """Charts that compare candidates."""
 
-import json
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -71,10 +69,10 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
     # Scores far beyond the baseline's stand at the edge.
     reach = 3 * abs(baseline - divide) or np.inf
     shown = means.clip(divide - reach, divide + reach)
-    cover = [*shown.ravel(), baseline, divide + (divide - baseline) / 2]
+    cover = [baseline, divide + (divide - baseline) / 2]
     plot = Plot(
-        axes.linear(f"training {metric}", cover, margin=0.08),
-        axes.linear(f"validation {metric}", cover, margin=0.12),
+        axes.linear(f"training {metric}", [*shown[:, 0], *cover], margin=0.08),
+        axes.linear(f"validation {metric}", [*shown[:, 1], *cover], margin=0.12),
     )
     plot.horizontal(divide)
     plot.vertical(divide)
@@ -114,7 +112,7 @@ def setting_figures(result: StudyResult) -> list[Figure]:
         (key, candidates)
         for candidates in by_model.values()
         for key in dict.fromkeys(key for each in candidates for key in each.params)
-        if len({_written(each.params[key]) for each in candidates if key in each.params}) > 1
+        if len({str(each.params[key]) for each in candidates if key in each.params}) > 1
     ]
     return [_setting_figure(result, *each) for each in varied[:MOST_CURVES]]
 
@@ -123,14 +121,15 @@ def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateRes
     having = [each for each in best_first if key in each.params]
     best_at: dict[str, CandidateResult] = {}
     for each in having:
-        best_at.setdefault(_written(each.params[key]), each)
+        best_at.setdefault(str(each.params[key]), each)
     numeric = all(type(each.params[key]) in (int, float) for each in having)
     if numeric:
         places = {name: each.params[key] for name, each in best_at.items()}
         whole = all(isinstance(value, int) for value in places.values())
         x = axes.fitting(key, list(places.values()), whole=whole)
     else:
-        written = (_written(each.params.get(key)) for each in result.candidates)
+        own = (each for each in result.candidates if each.model == having[0].model)
+        written = (str(each.params.get(key)) for each in own)
         names = [name for name in dict.fromkeys(written) if name in best_at]
         places = {name: place for place, name in enumerate(names)}
         x = axes.categories(key, names)
@@ -150,7 +149,7 @@ def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateRes
             plot.line(across, values, colour)
         plot.points(across, values, colour, name)
     for each in chosen:
-        plot.ring(places[_written(each.params[key])], _means(result, [each])[0, 1], "chosen")
+        plot.ring(places[str(each.params[key])], _means(result, [each])[0, 1], "chosen")
     caption = "At each value, the best of the other settings." if len(best_at) < len(having) else ""
     if scattered:
         caption = "The other settings differ from point to point."
@@ -164,7 +163,7 @@ def rank_figure(ranking: Ranking) -> Figure:
         Range(model, rank, rank - half, rank + half, GREEN if rank == order[0][1] else BLUE)
         for model, rank in order
     ]
-    caption = "Each bar is one critical difference long: models differ if theirs do not overlap."
+    caption = "Bars are one critical difference long: two that do not overlap differ (Nemenyi)."
     return ranges(rows, "mean rank (1 is best)", [1, len(rows)]).figure("Mean ranks", caption)
 
 
@@ -181,9 +180,5 @@ def _means(result: StudyResult, candidates: list[CandidateResult]) -> np.ndarray
     return np.array(means, dtype=float).reshape(-1, 2)
 
 
-def _written(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
-
-
 def _others(candidate: CandidateResult, key: str) -> str:
-    return _written({name: value for name, value in candidate.params.items() if name != key})
+    return str({name: value for name, value in candidate.params.items() if name != key})

@@ -68,7 +68,9 @@ def classifier_figures(result: StudyResult, rows: pd.DataFrame) -> list[Figure]:
             drawn.append(OneClass(name, colour, positive, values, weights, sweep))
     if not drawn:
         return figures
-    which = "Each class" if len(names) <= len(PALETTE) else f"Each of {len(drawn)} large classes"
+    which = (
+        "Each class" if len(names) <= len(PALETTE) else f"The {len(drawn)} largest classes, each"
+    )
     note = ("" if binary else f" {which} against the rest.") + sample
     figures += [_roc(drawn, note), _precision_recall(drawn, note)]
     if kind == "proba":

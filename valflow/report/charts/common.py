@@ -40,7 +40,7 @@ def histogram(title: str, counted: str, series: Sequence[tuple[np.ndarray, str, 
     """Values, colour and name of each series, on the same bins."""
     finite = [values[np.isfinite(values)] for values, _, _ in series]
     span = axes.linear(title, np.concatenate(finite), margin=1e-6)
-    bins = int(np.clip(2 * np.sqrt(max(map(len, finite))), 8, 40))
+    bins = int(np.clip(1.5 * np.sqrt(max(map(len, finite))), 8, 40))
     counts = [np.histogram(values, bins, (span.low, span.high))[0] for values in finite]
     edges = np.linspace(span.low, span.high, bins + 1)
     y = axes.linear(counted, [0, np.max(counts) * 1.05], margin=0, whole=True)

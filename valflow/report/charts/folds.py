@@ -48,7 +48,9 @@ def learned_figure(result: StudyResult) -> list[Figure]:
     kind = "coefficient" if result.coefficients else "importance"
     plot = ranges(rows, kind, [0])
     plot.vertical(0)
-    caption = "The mean, and the range over the folds, on the scale that the estimator saw."
+    caption = "Of the features as the estimator saw them, after preprocessing."
+    if len(result.protocol.validation) > 1:
+        caption += " Dots are means and bars are ranges over the folds."
     if len(rows) < len(learned.features):
         caption += f" The {len(rows)} largest of {len(learned.features):,}."
     return [plot.figure(f"{kind.capitalize()}s", caption)]

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from valflow.report.charts.svg import BLUE, GREEN, WIDE, Figure, drawing, element, label, text
+from valflow.report.charts.svg import BLUE, GREEN, WIDE, Figure, Key, drawing, element, label, text
 from valflow.report.formats import counted
 from valflow.results.study import SplitSize, StudyResult
 
 TRAINING, TEST, UNUSED = "#c9d3e0", "#8e5bb5", "#f3f5f8"
 SHOWN = 5
-LEFT, BAR, LINE = 170, 560, 21
+LEFT, BAR, LINE = 150, 590, 21
 
 
 class Bar(NamedTuple):
@@ -24,15 +24,15 @@ def protocol_figure(result: StudyResult) -> Figure:
         _bars(protocol.test, "test", protocol.test_strategy, rows, TEST),
         _bars(protocol.validation, "validation", protocol.validation_strategy, pool, BLUE),
     ]
-    legend = [("training", TRAINING), ("validation", BLUE)]
-    legend += [("test", TEST)] if protocol.test else []
+    legend = [Key("training", TRAINING), Key("validation", BLUE)]
+    legend += [Key("test", TEST)] if protocol.test else []
     if protocol.refit == "all":
         groups.append([Bar("final model", f"{rows:,} train", [(0, rows, GREEN)])])
 
     parts, y, scale = [], 2, BAR / rows
     for group in filter(None, groups):
         for bar in group:
-            parts.append(label(LEFT - 10, y + 12, bar.name, 25, class_="strong"))
+            parts.append(label(LEFT - 10, y + 12, bar.name, 21, class_="strong"))
             for first, size, colour in bar.parts:
                 x, width = LEFT + first * scale, max(size * scale, 2.0)
                 parts.append(element("rect", x=x, y=y, width=width, height=16, fill=colour))

@@ -13,8 +13,11 @@ MOST_OUTPUTS = 6
 
 
 def regressor_figures(result: StudyResult, rows: pd.DataFrame) -> list[Figure]:
+    once = rows.drop_duplicates("position") if rows["fold"].nunique() > 1 else rows
+    first = " Each row's first prediction." if len(once) < len(rows) else ""
+    rows = once
     shown = np.random.default_rng(0).choice(len(rows), min(len(rows), MOST_POINTS), replace=False)
-    sample = f" A random {len(shown):,} of {len(rows):,}." if len(shown) < len(rows) else ""
+    sample = f" A random {len(shown):,} of {len(rows):,}." if len(shown) < len(rows) else first
     figures = []
     for target in result.target[:MOST_OUTPUTS]:
         suffix = "" if "actual" in rows else f"_{target}"
@@ -37,6 +40,6 @@ def regressor_figures(result: StudyResult, rows: pd.DataFrame) -> list[Figure]:
         figures.append(plot.figure(f"Residuals{of}", caption))
 
         if not suffix:
-            plot = histogram("actual minus predicted", "predictions", [(residuals, BLUE, "")])
+            plot = histogram("actual minus predicted", "rows", [(residuals, BLUE, "")])
             figures.append(plot.figure("Spread of the residuals"))
     return figures

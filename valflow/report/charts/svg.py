@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -15,12 +16,18 @@ PALETTE = (BLUE, ORANGE, "#8e5bb5", "#1f9fb0", "#c94a68", "#8c6d3f", "#6b8e23", 
 WIDTH, HEIGHT, WIDE = 460, 290, 940
 
 
+class Key(NamedTuple):
+    label: str
+    colour: str
+    shape: str = "dot"  # or ring, or dashes
+
+
 @dataclass(frozen=True)
 class Figure:
     title: str
     svg: Markup
     caption: str = ""
-    legend: Sequence[tuple[str, str]] = ()  # label and colour
+    legend: Sequence[Key] = ()
     wide: bool = False
 
 
@@ -56,7 +63,7 @@ class Plot:
         self.left = left or 26 + 7 * max([3, *(len(words) for _, words in y.ticks)])
         self.right, self.top, self.bottom = width - 14, 8, height - 40
         self.parts: list[str] = []
-        self.legend: dict[str, str] = {}
+        self.legend: dict[str, Key] = {}
         self._draw_axes()
 
     def across(self, values: ArrayLike) -> np.ndarray:
@@ -73,7 +80,7 @@ class Plot:
         """A dashed line between two points."""
         (x1, x2), (y1, y2) = self.across(x), self.down(y)
         line = element("line", x1=x1, x2=x2, y1=y1, y2=y2, stroke=colour, class_="guide")
-        self._add(line, colour, name)
+        self._add(line, colour, name, "dashes")
 
     def horizontal(self, y: float, colour: str = GREY, name: str = "") -> None:
         self.guide([self.x.low, self.x.high], [y, y], colour, name)
@@ -84,14 +91,14 @@ class Plot:
     def points(self, x: ArrayLike, y: ArrayLike, colour: str, name: str = "") -> None:
         """Dots, smaller and fainter when there are many."""
         pixels = self._pixels(x, y)
-        radius, opacity = (3.5, 0.85) if len(pixels) <= 100 else (2.2, 0.4)
+        radius, opacity = (3.5, 0.85) if len(pixels) <= 100 else (2.5, 0.45)
         dots = "".join(f'<circle cx="{a:.1f}" cy="{b:.1f}" r="{radius}"/>' for a, b in pixels)
         self._add(element("g", Markup(dots), fill=colour, fill_opacity=opacity), colour, name)
 
     def ring(self, x: float, y: float, name: str) -> None:
         for a, b in self._pixels([x], [y]):
             ring = element("circle", cx=a, cy=b, r=8, stroke=GREEN, class_="ring")
-            self._add(ring, GREEN, name)
+            self._add(ring, GREEN, name, "ring")
 
     def bars(self, edges: np.ndarray, heights: np.ndarray, colour: str, name: str = "") -> None:
         sides, tops = self.across(edges), self.down(heights)
@@ -103,16 +110,16 @@ class Plot:
 
     def figure(self, title: str, caption: str = "") -> Figure:
         svg = drawing(self.width, self.height, self.parts, title)
-        return Figure(title, svg, caption, list(self.legend.items()), self.width > WIDTH)
+        return Figure(title, svg, caption, list(self.legend.values()), self.width > WIDTH)
 
     def _pixels(self, x: ArrayLike, y: ArrayLike) -> list[list[float]]:
         pixels = np.column_stack([self.across(x), self.down(y)])
         return pixels[np.isfinite(pixels).all(axis=1)].tolist()
 
-    def _add(self, mark: Markup, colour: str, name: str) -> None:
+    def _add(self, mark: Markup, colour: str, name: str, shape: str = "dot") -> None:
         self.parts.append(mark)
         if name:
-            self.legend[name] = colour
+            self.legend[name] = Key(name, colour, shape)
 
     def _draw_axes(self) -> None:
         grid = ""
