@@ -1,7 +1,15 @@
+import itertools
+import os
+import threading
+from unittest import mock
+
 import pytest
-from tracking_support import PACKAGE, MadeUpStudy, assert_logged_once, client_of, runs_of
+import sqlalchemy
+from tracking_support import PACKAGE, MadeUpStudy, assert_logged_once, client_of, new_store, runs_of
 
 from valflow.errors import ValflowError
+from valflow.tracking.bulk_runs import BulkRuns
+from valflow.tracking.session import Session
 from valflow.tracking.tracker import Tracker
 
 
@@ -23,8 +31,8 @@ def stop_after(study, steps, result=None):
     return result
 
 
-@pytest.mark.parametrize("steps", range(7))
-def test_resuming_after_any_step_logs_everything_once(project, steps):
+@pytest.mark.parametrize("steps", [0, 4, 6])
+def test_resuming_after_an_error_logs_everything_once(project, steps):
     study = MadeUpStudy()
     stop_after(study, steps)
     result = study.run(resume=True, register="mpg")
@@ -75,3 +83,69 @@ def test_a_study_that_is_still_running_is_left_alone(project):
         log.summarise(running, study.candidates)
         study.run()
         assert client_of().get_run(running.run_id).info.status == "RUNNING"
+
+
+class Killed(BaseException):
+    pass
+
+
+class LinkInProcess:
+    """Runs the writing process's session right here, where a test can cut it short."""
+
+    def __init__(self, opening, shown_uri, hide):
+        self._session = Session(opening, self, threading.Event())
+
+    def send(self, message):
+        _, kind, self._answer = message
+        assert kind == "answer", self._answer
+
+    def post(self, *message):
+        self._session.handle(message)
+
+    def call(self, *message):
+        while self._session.has_backlog:
+            self._session.write_backlog()
+        self.post("call", *message)
+        return self._answer
+
+    def close(self, error):
+        self.post("release")
+
+    add = post
+    check = start_sending = stop_sending = lambda self: None
+
+
+def run_until_commit(study, uri, last):
+    """False if the study was killed just before that commit of a change."""
+    commits = itertools.count()
+
+    def before_commit(connection):
+        if connection.connection.driver_connection.in_transaction and next(commits) >= last:
+            connection.connection.driver_connection.rollback()
+            raise Killed
+
+    sqlalchemy.event.listen(sqlalchemy.Engine, "commit", before_commit)
+    try:
+        study.run(uri, register="mpg")
+    except Killed:
+        return False
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "commit", before_commit)
+    return True
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_bulk", [True, False])
+def test_resuming_after_a_kill_between_any_two_commits(project, monkeypatch, in_bulk):
+    monkeypatch.setattr("valflow.tracking.tracker.Link", LinkInProcess)
+    if not in_bulk:
+        monkeypatch.setattr(BulkRuns, "if_possible", lambda store: None)
+    study = MadeUpStudy(candidates=1, folds=2)
+    with mock.patch.dict(os.environ):
+        for last in itertools.count():
+            uri = new_store(project / str(last))
+            if run_until_commit(study, uri, last):
+                break
+            result = study.run(uri, register="mpg", resume=True)
+            assert_logged_once(client_of(uri), study, result, "mpg")
+    assert last > 20

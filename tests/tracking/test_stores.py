@@ -48,6 +48,18 @@ def test_the_store_is_the_given_one_else_the_environments_else_in_the_folder(pro
     assert {path.name for path in (project / "team").iterdir()} == {"runs.db", "mlruns"}
 
 
+@pytest.mark.parametrize("uri", ["sqlite://mlflow.db", "sqlite:///:memory:", "sqlite:///"])
+def test_a_sqlite_uri_must_name_a_file(uri):
+    with pytest.raises(InputError, match="names no SQLite file"):
+        resolve_uri(uri)
+
+
+def test_an_unknown_kind_of_store_is_refused_before_fitting(project):
+    refused = pytest.raises(ValflowError, match="MLflow knows no store like htp://")
+    with Tracker("htp://127.0.0.1:5000", "cars") as tracker, refused:
+        tracker.ensure_reachable()
+
+
 def test_leaving_before_a_study_starts_leaves_nothing(project, tmp_path_factory):
     with pytest.raises(InputError), Tracker(None, "cars"):
         raise InputError("a mistake")

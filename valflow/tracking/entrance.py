@@ -8,7 +8,7 @@ import json
 from typing import Any
 
 from valflow.tracking.store import every
-from valflow.tracking.views import link, tables_of, view_key, view_link
+from valflow.tracking.views import VIEW_TAG, link, tables_of, view_key, view_link
 
 _PAGE = """<!doctype html><title>MLflow</title><script>
 const { tables, page } = SETTINGS;
@@ -43,4 +43,8 @@ def latest_page(client: Any) -> str:
     latest = client.search_runs(experiment_ids, wanted, max_results=1, order_by=["end_time DESC"])
     if not latest:
         return link("experiments")
-    return view_link(latest[0].info.experiment_id, view_key(latest[0].data.tags["valflow.dataset"]))
+    study, key = latest[0].info, view_key(latest[0].data.tags["valflow.dataset"])
+    if study.run_id in client.get_experiment(study.experiment_id).tags.get(VIEW_TAG + key, ""):
+        return view_link(study.experiment_id, key)
+    # The view is gone, or is that of a later study which has been deleted.
+    return link(f"experiments/{study.experiment_id}/runs/{study.run_id}")

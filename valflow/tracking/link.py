@@ -24,6 +24,7 @@ GO_ON = "Finished fits are kept: run the same command with --resume to go on."
 
 _BATCH_SECONDS = 0.2
 _numbers = itertools.count()
+# In a Python session a child waits here for the next tracker, which so saves MLflow's import.
 _idle: dict[int, processes.Child] = {}  # by owner, since a forked process inherits this
 
 
@@ -32,11 +33,11 @@ class Link:
         self._patience = _patience()
         self._shown_uri, self._hide = shown_uri, hide
         self._number = next(_numbers)
-        self._is_kept = not processes.will_fork()
         self._outbox: deque[Message] = deque()
         self._wake = threading.Event()
         self._sender: threading.Thread | None = None
         self._is_sending = self._is_stopping = self._has_studies = False
+        self._child_gave_up = False  # it has closed what it could, and is fit for the next tracker
         self._failure: str | None = None
         self._outage: str | None = None
         self._child = _idle_child() or processes.Child(serve)
@@ -95,12 +96,12 @@ class Link:
         is_sound = False
         try:
             with contextlib.suppress(ValflowError):
-                if self._has_studies:
+                if self._has_studies and not self._child_gave_up:
                     self._close_studies(error)
                 self.stop_sending()
                 is_sound = True
         finally:
-            if is_sound and self._is_kept and os.getpid() not in _idle:
+            if is_sound and not self._child.is_forked and os.getpid() not in _idle:
                 self.post("release")
                 _idle[os.getpid()] = self._child
             elif is_sound:
@@ -161,6 +162,7 @@ class Link:
             if kind == "answer":
                 return [content]
             if kind == "failure":
+                self._child_gave_up = True
                 self._fail(content.replace("{uri}", self._shown_uri))
             self._note_outage(content)
         return []

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from urllib.parse import unquote
 
+from valflow.errors import InputError
+
 ARTIFACTS_FOLDER = "mlruns"
 BUSY_SECONDS = 20  # as long as MLflow waits for a locked SQLite file
 
@@ -15,6 +17,9 @@ def resolve_uri(uri: str | None) -> str:
     """The given URI, else the environment's, else ./mlflow.db. A SQLite path becomes absolute."""
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
     file = sqlite_file(uri)
+    if uri.startswith("sqlite") and (file is None or file.name in ("", ":memory:")):
+        message = f"{uri!r} names no SQLite file. Write it as in sqlite:///mlflow.db."
+        raise InputError(message, "tracking", "uri")
     if file is None:
         return uri
     path = file.resolve().as_posix().replace("%", "%25").replace("?", "%3F")

@@ -11,13 +11,13 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.tracking.registry import UnsupportedModelRegistryStoreURIException
 
 from valflow.errors import ValflowError
 from valflow.tracking.location import (
     ARTIFACTS_FOLDER,
     BUSY_SECONDS,
     is_database,
-    is_server,
     sqlite_file,
 )
 from valflow.tracking.relocate import HOME_TAG, home_of, relocate
@@ -50,13 +50,7 @@ class Store:
 
     def exists(self) -> bool:
         if not is_database(self.uri):
-            if is_server(self.uri):
-                # Left alone, MLflow's client spends four minutes on a server that is down.
-                with environment(
-                    MLFLOW_HTTP_REQUEST_MAX_RETRIES="0",
-                    MLFLOW_HTTP_REQUEST_TIMEOUT=str(FIRST_ANSWER_SECONDS),
-                ):
-                    MlflowClient(self.uri).search_experiments(max_results=1)
+            self._ask_once()
             return True
         from valflow.tracking import schema
 
@@ -101,6 +95,20 @@ class Store:
     def files_at(self, location: str) -> Any:
         # The client's own methods remember each run's location, even once the store has moved.
         return get_artifact_repository(location, tracking_uri=self.uri)
+
+    def _ask_once(self) -> None:
+        """Left alone, MLflow's client spends four minutes on a server that is down."""
+        seconds = str(FIRST_ANSWER_SECONDS)
+        try:
+            with environment(
+                MLFLOW_HTTP_REQUEST_MAX_RETRIES="0", MLFLOW_HTTP_REQUEST_TIMEOUT=seconds
+            ):
+                MlflowClient(self.uri).search_experiments(max_results=1)
+        except UnsupportedModelRegistryStoreURIException:
+            raise ValflowError(
+                "MLflow knows no store like {uri}. A tracking URI starts with http://, https://, "
+                "sqlite:/// or another database's name, such as postgresql://."
+            ) from None
 
     def _artifact_location(self, name: str) -> str | None:
         if not is_database(self.uri):
