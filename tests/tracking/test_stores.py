@@ -55,7 +55,7 @@ def test_a_sqlite_uri_must_name_a_file(uri):
 
 
 def test_an_unknown_kind_of_store_is_refused_before_fitting(project):
-    refused = pytest.raises(ValflowError, match="MLflow knows no store like htp://")
+    refused = pytest.raises(ValflowError, match="unsupported URI 'htp://")
     with Tracker("htp://127.0.0.1:5000", "cars") as tracker, refused:
         tracker.ensure_reachable()
 

@@ -37,8 +37,8 @@ def is_outage(error: BaseException) -> bool:
 
 
 def reason_for(error: BaseException) -> str:
-    """The innermost cause, which is the one that says what happened."""
-    *_, cause = _causes(error)
+    """The innermost cause, which is the one that says what happened. A bare key does not."""
+    *_, cause = error, *(each for each in _causes(error) if not isinstance(each, KeyError))
     first_line = redact(str(cause).strip().partition("\n")[0])[:1000]
     return first_line or type(cause).__name__
 

@@ -11,7 +11,6 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.tracking.registry import UnsupportedModelRegistryStoreURIException
 
 from valflow.errors import ValflowError
 from valflow.tracking.location import (
@@ -99,16 +98,8 @@ class Store:
     def _ask_once(self) -> None:
         """Left alone, MLflow's client spends four minutes on a server that is down."""
         seconds = str(FIRST_ANSWER_SECONDS)
-        try:
-            with environment(
-                MLFLOW_HTTP_REQUEST_MAX_RETRIES="0", MLFLOW_HTTP_REQUEST_TIMEOUT=seconds
-            ):
-                MlflowClient(self.uri).search_experiments(max_results=1)
-        except UnsupportedModelRegistryStoreURIException:
-            raise ValflowError(
-                "MLflow knows no store like {uri}. A tracking URI starts with http://, https://, "
-                "sqlite:/// or another database's name, such as postgresql://."
-            ) from None
+        with environment(MLFLOW_HTTP_REQUEST_MAX_RETRIES="0", MLFLOW_HTTP_REQUEST_TIMEOUT=seconds):
+            MlflowClient(self.uri).search_experiments(max_results=1)
 
     def _artifact_location(self, name: str) -> str | None:
         if not is_database(self.uri):
