@@ -5,6 +5,7 @@ CONFIG_VALUES = 500_000  # once aliases are expanded
 CONFIG_DEPTH = 50
 CANDIDATES = 10_000  # for one dataset
 SPLITS = 100_000  # for one dataset, over both levels
+SPLIT_ROWS = 250_000_000  # row numbers listed by all splits together: 2 GB
 FOLDS = 2_000_000  # candidates x splits
 DOWNLOAD_BYTES = 2_000_000_000
 DOWNLOAD_SECONDS = 600

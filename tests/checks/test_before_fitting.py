@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import datasets
 from splits_support import by, dataset_of, labels, plan_of
+from study_support import prepared
 
 from valflow.checks import before_fitting
 
@@ -169,3 +170,15 @@ def test_accuracy_is_questioned_only_on_imbalanced_classes():
     skewed, even = (dataset_of(labels(a=n, b=ROWS - n), {"c": C}) for n in (360, 240))
     assert "90%" in found(skewed, metric="accuracy")["imbalanced-accuracy"].message
     assert found(skewed, metric="roc_auc") == found(even, metric="accuracy") == {}
+
+
+@pytest.mark.parametrize("keys", [{"exclude": ["patient"]}, {"features": ["x"]}])
+def test_leaving_the_subject_out_of_the_features_does_not_hide_it(keys):
+    random = np.random.default_rng(0)
+    patient = np.arange(300) % 30
+    frame = pd.DataFrame({"patient": patient, "x": random.random(300)})
+    frame["y"] = random.normal(size=30)[patient] + random.normal(0, 0.1, 300)
+    findings = prepared(frame, {"m": "Ridge"}, dataset=keys).findings()
+    assert [(each.code, each.cure) for each in findings] == [
+        ("undeclared-groups", "group: patient")
+    ]

@@ -25,7 +25,9 @@ pytestmark = pytest.mark.usefixtures("project")
 def test_scalars_follow_yaml_1_2():
     params = "{a: 1e-3, b: no, c: 010, d: 2024-01-05, e: 10_000, f: ~, g: TRUE, h: 12:30}"
     read = load(BASE + f"  n: {{estimator: Ridge, params: {params}}}").settings.models["n"].params
-    assert read == dict(a=0.001, b="no", c=10, d="2024-01-05", e=10000, f=None, g=True, h="12:30")
+    assert read == dict(
+        zip("abcdefgh", [0.001, "no", 10, "2024-01-05", 10000, None, True, "12:30"], strict=True)
+    )
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,8 @@ def test_long_group_ids_are_not_rounded_together(load):
 def test_columns_of_splits_and_models_are_kept_but_no_features(load_both):
     splitters = {"test": SplitterSettings(strategy="column", column="SHOP")}
     dataset, inputs = load_both(DATA, features=["size"], splitters=splitters, also={"W": ()})
-    assert list(dataset.frame) == ["Size", "shop", "w"] and dataset.features == ["Size"]
+    assert list(dataset.frame) == ["Size", "shop", "w", "day"] and dataset.features == ["Size"]
+    assert dataset.unused == ["day"]
     assert dataset.column_named("SHOP") == "shop" and list(inputs.columns) == ["Size", "w"]
 
 

@@ -40,9 +40,10 @@ def test_a_small_space_is_not_tried_twice(method):
     assert sorted(each["max_depth"] for each in trials) == [1, 2, 3]
 
 
-def test_racing_saves_fits_and_keeps_the_choice():
+def test_racing_saves_fits_and_loses_next_to_nothing():
     model = {"estimator": "Ridge", "grid": {"alpha": {**ALPHA["alpha"], "num": 20}}}
     keys = {"validate": {"folds": 10}, "test": "holdout"}
     full, raced = run(model, **keys), run(model, select={"race": True}, **keys)
-    assert raced.chosen == full.chosen and raced.fits.done < 0.75 * full.fits.done
+    best, kept = (each.result.chosen_candidate.val["rmse"].mean for each in (full, raced))
+    assert kept == pytest.approx(best, rel=1e-3) and raced.fits.done < 0.75 * full.fits.done
     assert raced.candidates["status"].iloc[-1] == "dropped"

@@ -36,6 +36,7 @@ class Dataset:
     # in the caller's DataFrame.
     row_labels: pd.Index | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # column -> why it is no feature
+    unused: list[str] = field(default_factory=list)  # in `frame` only for the checks to read
     source_dtypes: dict[str, str] = field(default_factory=dict)  # in the caller's DataFrame
     findings: list[Finding] = field(default_factory=list)  # what reading dropped or left out
     digest: str = ""  # 32 hex digits, over every value and role that a fit or a score can see

@@ -1,5 +1,6 @@
 """From a dataset's settings to its typed rows and roles."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,8 @@ from valflow.data.target import has_target, read_target
 from valflow.errors import InputError, Key
 from valflow.results.study import Finding
 from valflow.runtime.inputs import Inputs
+
+MOST_UNUSED = 30  # columns that are typed only for the checks
 
 
 def load_dataset(
@@ -106,7 +109,30 @@ def load_dataset(
     )
     refuse_other_labels(dataset)
     inputs = sheet.inputs({each: used[each] for each in (*features, *for_models)}, target)
-    return replace(dataset, digest=digest_of(dataset)), inputs
+    dataset = replace(dataset, digest=digest_of(dataset))
+    settled = {*in_use, *target, *left_out}
+    unused = [column for column in sheet.names if column not in settled]
+    return _with_unused(dataset, sheet, unused[:MOST_UNUSED]), inputs
+
+
+def _with_unused(dataset: Dataset, sheet: Sheet, names: list[str]) -> Dataset:
+    """Excluding a subject's id or a date does not stop a leak, so the checks must see them."""
+    kept = {}
+    for name in names:
+        with contextlib.suppress(InputError):  # nothing in an unused column has to be readable
+            column = sheet.column(name)
+            is_amount = column.rule.type == "numeric" and (column.values % 1 > 0).any()
+            if column.rule.type != "text" and not is_amount:
+                kept[name] = column
+    if not kept:
+        return dataset
+    frame = pd.DataFrame({name: each.values for name, each in kept.items()}, copy=False)
+    return replace(
+        dataset,
+        frame=pd.concat([dataset.frame, frame], axis=1),
+        types=dataset.types | {name: cast(ColumnType, c.rule.type) for name, c in kept.items()},
+        unused=list(kept),
+    )
 
 
 def _read(

@@ -51,7 +51,7 @@ def code_of(modules: Iterable[str]) -> Code:
 def installed_version(name: str) -> str | None:
     if name in _NOT_THE_USERS and name not in CORE_PACKAGES:
         return None
-    if version := getattr(sys.modules.get(name), "__version__", None):
+    if version := getattr(sys.modules.get(name), "__dict__", {}).get("__version__"):
         return str(version)
     distributions = _distributions().get(name)
     return importlib.metadata.version(distributions[0]) if distributions else None

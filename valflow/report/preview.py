@@ -71,6 +71,7 @@ def _columns(dataset: Dataset) -> Listing:
         roles = ["feature"] if name in features else []
         roles += [role for role, column in dataset.roles.items() if column == name]
         roles += ["segment"] if name in dataset.segments else []
+        roles += ["not used"] if name in dataset.unused else []
         if name in hidden and roles == ["feature"]:
             continue
         hidden.discard(name)

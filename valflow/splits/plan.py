@@ -24,7 +24,6 @@ STRATEGIES = {
     "file": file,
 }
 SHUFFLING = ("kfold", "loo", "bootstrap")
-MOST_POSITIONS = 250_000_000  # 2 GB
 
 
 def splitters_of(split: SplitSettings, has_time: bool) -> dict[str, SplitterSettings]:
@@ -124,10 +123,10 @@ def _require_within_limits(level: Level, extent: Extent) -> None:
         raise level.error(
             f"This makes {extent.splits:,} splits; the limit is {limits.SPLITS:,}. {remedy}"
         )
-    if extent.positions > MOST_POSITIONS:
+    if extent.positions > limits.SPLIT_ROWS:
         raise level.error(
             f"Listing the rows of these {extent.splits:,} splits would take "
-            f"{extent.positions * 8e-9:,.1f} GB; the limit is {MOST_POSITIONS * 8e-9:g} GB. "
+            f"{extent.positions * 8e-9:,.1f} GB; the limit is {limits.SPLIT_ROWS * 8e-9:g} GB. "
             + remedy
         )
 
