@@ -1,5 +1,7 @@
 import csv
 import io
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -119,3 +121,13 @@ def test_a_formula_stays_text(text):
 def test_floats_read_back_exactly(values):
     _, *rows = cells(pd.DataFrame({"prediction": values}))
     np.testing.assert_array_equal([float(cell or "nan") for (cell,) in rows], values)
+
+
+@pytest.mark.slow
+def test_a_models_folder_needs_no_mlflow(predict):
+    script = (
+        "import sys; sys.modules['mlflow'] = None\n"
+        "from valflow.serving.predict import predict_file\n"
+        "predict_file('model', 'new.csv', None, [], None, None)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).count(b"\n") == 121

@@ -1,10 +1,8 @@
-import io
 import json
 import os
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import mlflow
@@ -15,6 +13,7 @@ import pytest
 import requests
 from mlflow.exceptions import MlflowException
 from serving_support import customers, fitted, stored
+from tracking_support import free_port, wait_until
 
 ROWS = customers().drop(columns="income").head(8).astype({"joined": "str"})
 GAPS = ROWS.assign(age=[None, *ROWS["age"][1:]], hours=None, zip=None, joined=None)
@@ -64,6 +63,14 @@ def test_a_missing_column_is_named(pyfunc):
         pyfunc.predict(ROWS.drop(columns="hours"))
 
 
+def test_columns_may_be_numbered(tmp_path):
+    frame = customers().rename(columns={"age": 0, "hours": 1})
+    model, dataset = fitted(frame=frame)
+    loaded = mlflow.pyfunc.load_model(str(stored(tmp_path, model, dataset)))
+    for rows in (frame, frame.rename(columns=str)):
+        pd.testing.assert_frame_equal(loaded.predict(rows), model.table(frame))
+
+
 def test_the_signature_describes_the_output(pyfunc):
     outputs = {each.name: each.type.name for each in pyfunc.metadata.get_output_schema()}
     assert outputs == {"prediction": "string", "proba_<=50K": "double", "proba_>50K": "double"}
@@ -72,17 +79,17 @@ def test_the_signature_describes_the_output(pyfunc):
 
 @pytest.fixture
 def served(folder, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [*MLFLOW, "serve", "-m", folder, "--env-manager", "local", "--port", str(port)]
     server = psutil.Popen(command, cwd=tmp_path, env=os.environ | ENVIRONMENT)
+
+    def listens():
+        assert server.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
     try:
-        for _ in range(900):
-            assert server.poll() is None
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.2)
+        wait_until(listens)
         yield f"http://127.0.0.1:{port}/invocations"
     finally:
         for process in [*server.children(recursive=True), server]:
@@ -114,5 +121,5 @@ def test_mlflows_own_command_predicts(folder, made, tmp_path):
     ROWS.to_csv(tmp_path / "new.csv", index=False)
     words = ["predict", "-m", folder, "-i", "new.csv", "-t", "csv", "--env-manager", "local"]
     printed = subprocess.check_output([*MLFLOW, *words], cwd=tmp_path, env=os.environ | ENVIRONMENT)
-    answers = pd.DataFrame(json.load(io.BytesIO(printed))["predictions"])
+    answers = pd.DataFrame(json.loads(printed)["predictions"])
     pd.testing.assert_frame_equal(answers, made[0].table(ROWS))

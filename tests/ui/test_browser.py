@@ -137,10 +137,11 @@ def test_a_study_describes_itself_in_the_users_words(page, study):
     assert len(column(follow(tab, "Candidates"), MEAN)) == len(study.candidates) + 1
 
 
-def test_studies_can_be_compared(page):
+def test_studies_can_be_compared(page, study):
     open_view(page, "Studies")
     assert len(column(page, "metrics.`estimate_roc_auc`")) == 3
     assert names(page) == ["tumours", "tumours", "cars"]
+    assert column(page, "params.`chosen`")[0] == study.chosen
     page.locator(".ag-header-select-all:not(.ag-hidden) input").click()
     page.get_by_role("button", name="Compare", exact=True).click()
     page.get_by_text("Comparing 3 Runs").wait_for()

@@ -1,3 +1,4 @@
+import json
 import signal
 import socket
 from urllib.parse import urlsplit
@@ -11,7 +12,7 @@ from valflow.errors import InputError, ValflowError
 from valflow.tracking import ui
 from valflow.tracking.entrance import entrance_page, latest_page
 from valflow.tracking.ui import serve_ui
-from valflow.tracking.views import view_key
+from valflow.tracking.views import VIEW_TAG, view_key
 
 
 def test_without_a_store_none_is_made(project):
@@ -34,9 +35,13 @@ def test_when_every_port_is_busy_it_says_so(monkeypatch):
 def test_the_link_leads_to_the_study_that_finished_last(project):
     client = client_of(new_store(project))
     assert latest_page(client).startswith("#/experiments?")
+    ids = {}
     for dataset, status, end in [("a", "FINISHED", 2), ("b", "FINISHED", 1), ("c", "FAILED", 3)]:
         run = client.create_run("0", tags={"valflow.kind": "study", "valflow.dataset": dataset})
         client.set_terminated(run.info.run_id, status, end)
+        ids[dataset] = run.info.run_id
+    assert latest_page(client).startswith(f"#/experiments/0/runs/{ids['a']}?")
+    client.set_experiment_tag("0", VIEW_TAG + view_key("a"), json.dumps({"state": ids["a"]}))
     assert f"#/experiments/0/runs?viewStateShareKey={view_key('a')}&" in entrance_page(client)
 
 

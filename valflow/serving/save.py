@@ -45,7 +45,9 @@ def _signature(package: ModelPackage) -> ModelSignature:
     # signature checks only the names, and the model casts the values as training did.
     inputs = [ColSpec(AnyType(), name) for name in package.inputs]
     outputs = [ColSpec(kind, name) for name, kind in package.outputs.items()]
-    return ModelSignature(Schema(inputs) if inputs else None, Schema(outputs))
+    # Nor does MLflow take a DataFrame's column 0 for the "0" of a file; the model takes both.
+    has_names = inputs and not any(name.isdecimal() for name in package.inputs)
+    return ModelSignature(Schema(inputs) if has_names else None, Schema(outputs))
 
 
 def _environment(requirements: list[str]) -> dict[str, bytes]:

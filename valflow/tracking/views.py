@@ -119,12 +119,11 @@ def _studies(result: StudyResult) -> dict[str, Any]:
     scores = [f"estimate_{result.metric}{part}" for part in ("", "_low", "_high")]
     columns = [
         *(_column("metrics", name) for name in scores),
-        "tags.`valflow.choice`",
-        *(_column("params", name) for name in ("protocol", "rows")),
+        *(_column("params", name) for name in ("chosen", "protocol", "rows")),
         "attributes.`Models`",
     ]
     table = _table(columns, [result.dataset])
-    table["columnWidths"] |= {"tags.`valflow.choice`": 240, "params.`protocol`": 340}
+    table["columnWidths"] |= {"params.`chosen`": 240, "params.`protocol`": 340}
     return {"searchFilter": "tags.`valflow.kind` = 'study'", **table}
 
 
