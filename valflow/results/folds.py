@@ -20,18 +20,28 @@ class Split:
     # Set only where training is not simply the rest of the pool, so that leave-one-out takes
     # linear memory. A bootstrap lists a row once for each time it was drawn.
     listed_train: np.ndarray | None = None
+    allowed: np.ndarray | None = None  # the pool's rows that `train_where` lets train; shared too
+
+    @property
+    def trainable(self) -> np.ndarray:
+        return self.pool if self.allowed is None else self.allowed
 
     @property
     def train(self) -> np.ndarray:
         if self.listed_train is not None:
             return self.listed_train
-        return np.delete(self.pool, np.searchsorted(self.pool, self.scored))
+        return np.delete(self.trainable, self._scored_among_trainable())
 
     @property
     def train_size(self) -> int:
         if self.listed_train is not None:
             return len(self.listed_train)
-        return len(self.pool) - len(self.scored)
+        taken = self.scored if self.allowed is None else self._scored_among_trainable()
+        return len(self.trainable) - len(taken)
+
+    def _scored_among_trainable(self) -> np.ndarray:
+        first, last = (np.searchsorted(self.trainable, self.scored, s) for s in ("left", "right"))
+        return first[last > first]
 
 
 @dataclass(frozen=True, eq=False)
