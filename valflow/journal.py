@@ -23,7 +23,7 @@ from valflow.report.tables import (
     splits_table,
 )
 from valflow.results.folds import Contest, FoldResult
-from valflow.results.study import Fits, StudyResult
+from valflow.results.study import Fits, Ranking, StudyResult
 from valflow.runtime.model import FinalModel
 from valflow.secrets import redact
 from valflow.serving.pack import pack
@@ -108,11 +108,13 @@ class Journal:
         study = Study(result, folds_table(contest, test_rows), predictions_table(dataset, held_out))
         splits = splits_table(dataset, self._prepared.plan)
         files = artifacts_of(study.folds, study.predictions, splits)
-        report = render_report(
-            self._config.settings.name, result, study.predictions, self._config_text
-        )
-        self._log.artifacts(files | {"report.html": report.encode()})
+        self._log.artifacts(files | self._report(study))
         return study
+
+    def add_ranking(self, study: Study, ranking: Ranking) -> None:
+        """The ranks over datasets are known only once every study has finished."""
+        files = {"ranking.json": ranking.model_dump_json().encode()}
+        self._log.artifacts(files | self._report(study, ranking))
 
     def finish(self, study: Study, model: FinalModel | None, chosen: Entrant) -> Study:
         """Logs the final model, registers it if it meets `require`, and closes the run."""
@@ -130,6 +132,11 @@ class Journal:
         self._log.finish(result)
         self._progress.close()
         return study
+
+    def _report(self, study: Study, ranking: Ranking | None = None) -> dict[str, bytes]:
+        name = self._config.settings.name
+        page = render_report(name, study.result, study.predictions, self._config_text, ranking)
+        return {"report.html": page.encode()}
 
     def _hide(self, text: str) -> str:
         return redact(text, self._config.secrets)

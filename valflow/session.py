@@ -14,7 +14,7 @@ from valflow.engine.pool import LocalPool, Pool
 from valflow.inference.ranking import rank_models
 from valflow.journal import Journal
 from valflow.models.code import importing_from
-from valflow.outcome import Run
+from valflow.outcome import Run, Study
 from valflow.preparation import Prepared, prepare_all
 from valflow.report.progress import Progress
 from valflow.results.study import RunResult
@@ -37,7 +37,7 @@ def run_studies(
 
     with importing_from(config.folders):
         everything = prepare_all(config, frames)
-        studies = []
+        studies: dict[Journal, Study] = {}
         with config.explaining():
             tracker.ensure_reachable()
             pool = _pool(config, everything)
@@ -49,16 +49,19 @@ def run_studies(
                         workload, metrics, pool, cache, reuse, execution.timeout, on_tick
                     )
                     journal = Journal(config, prepared, engine.fingerprints, tracker, progress)
-                    studies.append(run_study(prepared, engine, journal))
+                    studies[journal] = run_study(prepared, engine, journal)
     cache.prune(execution.cache_gb * 1e9)
-    results = [study.result for study in studies]
+    results = [study.result for study in studies.values()]
+    if ranking := rank_models(results):
+        for journal, study in studies.items():
+            journal.add_ranking(study, ranking)
     result = RunResult(
         name=config.shown("name") or config.settings.name,
         tracking_uri=tracker.uri,
         studies=results,
-        ranking=rank_models(results),
+        ranking=ranking,
     )
-    return Run(result, studies)
+    return Run(result, list(studies.values()))
 
 
 def _pool(config: Config, everything: list[Prepared]) -> Pool:

@@ -142,16 +142,16 @@ def test_folds_average_to_the_candidates_means(regression):
 
 
 def test_a_spreadsheet_reads_names_as_text_and_numbers_as_numbers():
-    values = {"=1+1": "@SUM(A1)", "-x": {"k": [1]}, 'a,"b"\nc': None}
+    values = {"=1+1": "@SUM(A1)", "-x+1": {"k": [1]}, 'a,"b"\nc': None}
     estimators = {
-        Candidate(name, "+m", params={"how": value, "shift": -1.5}): LinearRegression()
+        Candidate(name, "+m()", params={"how": value, "shift": -1.5}): LinearRegression()
         for name, value in values.items()
     }
     text = run_study(make_dataset(), estimators, ["mse"]).artifact("folds.csv").decode()
-    rows = [row for row in csv.DictReader(io.StringIO(text)) if row["model"] == "'+m"]
+    rows = [row for row in csv.DictReader(io.StringIO(text)) if row["model"] == "'+m()"]
     assert {row["candidate"]: row["param_how"] for row in rows} == {
         "'=1+1": "'@SUM(A1)",
-        "'-x": '{"k": [1]}',
+        "'-x+1": '{"k": [1]}',
         'a,"b"\nc': "",
     }
     assert {row["param_shift"] for row in rows} == {"-1.5"}

@@ -10,6 +10,8 @@ from study_support import config, means, mixed, notes, numbers, saved
 from tracking_support import client_of
 
 import valflow
+from valflow.reopening import stored_report
+from valflow.tracking.stored import read_study
 
 ALPHAS = [0.1, 10.0, 100.0]
 RIDGE = {"ridge": {"estimator": "Ridge", "grid": {"alpha": ALPHAS}}}
@@ -136,6 +138,9 @@ def test_each_models_best_is_tested_and_ranked_over_datasets():
     done = valflow.run(settings, frames)
     assert done.ranking.mean_ranks == {"mean": 2, "ridge": 1}
     first = done.studies[0]
+    stored = read_study(first.run_id, None).artifact("report.html").decode()
+    assert "critical difference" in stored.lower()
+    assert "critical difference" in stored_report(first.run_id, None).lower()
     assert [each.candidate for each in first.per_model] == ["mean", "ridge alpha=0.1"]
     assert first.per_model[0].test["rmse"].mean == approx(first.baseline.test["rmse"].mean)
 

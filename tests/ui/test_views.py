@@ -52,6 +52,10 @@ def test_more_studies_add_no_views(folds_experiment):
     assert first.keys() == second.keys() and first != second
 
 
+def named(result, name):
+    return next(each for each in result.candidates if each.name == name)
+
+
 def test_a_view_that_the_ui_has_compressed_is_passed_over():
     tags = saved_views(finished()[0], False)
     assert "params.`alpha`" in tables_of(tags)["selectedColumns"]
@@ -64,7 +68,7 @@ def test_a_huge_study_stays_within_mlflows_limits():
     result.findings = [Finding(code="code", message="<" * 5000)] * 50
     assert all(len(tag) < 20_000 for tag in saved_views(result, False).values())
     study = study_description(result, "1", "2", fold_ids)
-    one = candidate_description(result, result.chosen, "1", "2", fold_ids[result.chosen])
+    one = candidate_description(result, result.chosen_candidate, "1", "2", fold_ids[result.chosen])
     assert len(study) < 8000 and len(one) < 8000
     assert "Compare folds" not in links(study)
     assert len(runs_in(links(one)["Compare its first 50 folds"])) == 50
@@ -81,7 +85,9 @@ def test_a_study_compares_whole_candidates_best_first():
 def test_a_candidate_links_to_its_own_folds():
     result, fold_ids = finished()
     found = links(
-        candidate_description(result, "ridge alpha=1", "1", "2", fold_ids["ridge alpha=1"])
+        candidate_description(
+            result, named(result, "ridge alpha=1"), "1", "2", fold_ids["ridge alpha=1"]
+        )
     )
     assert found["Fold runs"].startswith("#/experiments/2/runs?")
     assert f"'{1:032}'" in unquote(found["Fold runs"])
@@ -93,7 +99,7 @@ def test_nothing_links_to_what_was_not_logged():
     result.model_uri = None
     for text in (
         study_description(result, "1", None, {}),
-        candidate_description(result, result.chosen, "1", None, []),
+        candidate_description(result, result.chosen_candidate, "1", None, []),
     ):
         assert "Report" in links(text)
         assert not {"Fold runs", "Fold by fold", "Final model"} & links(text).keys()
@@ -103,5 +109,7 @@ def test_nothing_links_to_what_was_not_logged():
 def test_an_error_shows_as_written(error):
     result, _ = finished()
     result.candidates[1].status, result.candidates[1].error = "failed", error
-    shown = candidate_description(result, "ridge alpha=1", "1", "2", []).partition("Failed.** ")[2]
+    shown = candidate_description(result, named(result, "ridge alpha=1"), "1", "2", []).partition(
+        "Failed.** "
+    )[2]
     assert unescape(shown) == error and not set(shown) & set("<>[]*_`|\\")

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from valflow.data.dataset import Dataset
+from valflow.report.spreadsheets import without_formulas
 from valflow.results.folds import Contest, FoldResult, Plan, Predictions, Split, Undefined
 from valflow.results.study import Comparison, Estimate, StudyResult
 
 HeldOut = tuple[Literal["val", "test"], int, Split, Predictions]
-FORMULA_START = r"^([=+\-@\t\r])"
 
 
 def candidates_table(result: StudyResult) -> pd.DataFrame:
@@ -176,7 +176,7 @@ def _split_sides(plan: Plan) -> Iterator[tuple[str, int | None, int | None, str,
     ]
     for level, test_fold, splits in levels:
         if splits:
-            yield level, test_fold, None, "pool", splits[0].pool
+            yield level, test_fold, None, "pool", splits[0].trainable
         for fold, split in enumerate(splits):
             yield level, test_fold, fold, "scored", split.scored
             if split.listed_train is not None:
@@ -196,14 +196,13 @@ def artifacts_of(
 def _csv(table: pd.DataFrame) -> bytes:
     from pyarrow import csv
 
-    # A leading apostrophe stops a spreadsheet from running text as a formula.
-    table = _plain(table)
-    guarded = {
-        name: table[name].str.replace(FORMULA_START, r"'\1", regex=True)
-        for name in table.select_dtypes("str")
-    }
+    columns = pa.Table.from_pandas(_plain(table), preserve_index=False)
+    guarded = [
+        without_formulas(column) if column.type in (pa.string(), pa.large_string()) else column
+        for column in columns.columns
+    ]
     sink = pa.BufferOutputStream()
-    csv.write_csv(pa.Table.from_pandas(table.assign(**guarded), preserve_index=False), sink)
+    csv.write_csv(pa.table(guarded, columns.column_names), sink)
     return sink.getvalue().to_pybytes()
 
 

@@ -11,13 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from valflow.errors import InputError, ValflowError
+from valflow.report.spreadsheets import without_formulas
 
 BATCH_ROWS = 100_000
-
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe leads it. Numbers,
-# bare signs and labels such as +ve can neither call a function nor read a cell.
-_FORMULA = r"^[=+\-@\t\r]"
-_HARMLESS = r"^([-+/]+|[=@]|[-+]\pL+|[-+]([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+|%)?)$"
 
 
 def check_output(output: Path, data: Path) -> None:
@@ -77,10 +73,6 @@ def _csv(table: pd.DataFrame) -> Iterator[str]:
 def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "fiu":
         return pa.array(column).cast(pa.string())  # the shortest text that reads back the same
-    text = pa.array(column.astype("str")).cast(pa.string())
-    runs = pc.and_not(
-        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS)
-    )
-    text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+    text = without_formulas(pa.array(column.astype("str")))
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)

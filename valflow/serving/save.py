@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from mlflow.models import Model, ModelSignature
+from mlflow.models import Model
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from valflow.results.package import ModelPackage
@@ -24,7 +24,6 @@ def save_model(package: ModelPackage, folder: Path, **ids: Any) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     model = Model(
-        signature=_signature(package),
         metadata={"input_types": package.inputs},
         model_size_bytes=sum(map(len, files.values())),
         **ids,
@@ -37,17 +36,23 @@ def save_model(package: ModelPackage, folder: Path, **ids: Any) -> None:
         env={"conda": CONDA_ENV, "virtualenv": PYTHON_ENV},
         python_version=platform.python_version(),
     )
-    model.save(folder / "MLmodel")
+    # Written here because MLflow's ModelSignature would import pandas.
+    fields = model.to_dict() | {"signature": _signature(package)}
+    (folder / "MLmodel").write_text(yaml.safe_dump(fields), encoding="utf-8")
 
 
-def _signature(package: ModelPackage) -> ModelSignature:
+def _signature(package: ModelPackage) -> dict[str, str | None]:
     # MLflow's `double` refuses integers, and its `string` a category or an empty column. So the
     # signature checks only the names, and the model casts the values as training did.
     inputs = [ColSpec(AnyType(), name) for name in package.inputs]
     outputs = [ColSpec(kind, name) for name, kind in package.outputs.items()]
     # Nor does MLflow take a DataFrame's column 0 for the "0" of a file; the model takes both.
     has_names = inputs and not any(name.isdecimal() for name in package.inputs)
-    return ModelSignature(Schema(inputs) if has_names else None, Schema(outputs))
+    return {
+        "inputs": Schema(inputs).to_json() if has_names else None,
+        "outputs": Schema(outputs).to_json(),
+        "params": None,
+    }
 
 
 def _environment(requirements: list[str]) -> dict[str, bytes]:

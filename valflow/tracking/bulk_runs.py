@@ -52,12 +52,12 @@ class BulkRuns:
         """Fills in the `run_id` of new runs. False if they did not read back, and were removed."""
         new = [each for each in records if each.run_id is None]
         old = [each for each in records if each.run_id is not None]
-        stem = uuid.uuid4().hex[:26]
+        stem = uuid.uuid4().hex
         rows: Rows = defaultdict(list)
         for number, record in enumerate(new):
             # Neighbouring ids keep a batch of folds to a few pages of each index.
             is_fold = record.status == "FINISHED"
-            record.run_id = f"{stem}{number:06x}" if is_fold else uuid.uuid4().hex
+            record.run_id = f"{stem[:4]}{number:04x}{stem[8:]}" if is_fold else uuid.uuid4().hex
             self._add_run(rows, record)
         for record in records:
             _add_contents(rows, record)

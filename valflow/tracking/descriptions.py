@@ -51,13 +51,12 @@ def study_description(
 
 def candidate_description(
     result: StudyResult,
-    name: str,
+    entry: CandidateResult,
     experiment_id: str,
     folds_experiment_id: str | None,
     fold_run_ids: list[str],
 ) -> str:
-    entry = next((each for each in result.candidates if each.name == name), result.baseline)
-    links = {}
+    is_chosen, links = entry.name == result.chosen, {}
     if folds_experiment_id and fold_run_ids:
         search = folds_search(result, entry.run_id)
         links["Fold runs"] = link(f"experiments/{folds_experiment_id}/runs", **search)
@@ -66,8 +65,8 @@ def candidate_description(
             links[f"Compare {which} folds"] = _compare(
                 fold_run_ids[:MOST_FOLDS], folds_experiment_id
             )
-    rival = result.baseline if name == result.chosen else result.chosen_candidate
-    label = "Compare with the baseline" if name == result.chosen else "Compare with the chosen one"
+    rival = result.baseline if is_chosen else result.chosen_candidate
+    label = "Compare with the baseline" if is_chosen else "Compare with the chosen one"
     links |= _comparing_links(result, [entry, rival], experiment_id, label)
     links |= _outcome_links(result, experiment_id)
     links["Study"] = link(f"experiments/{experiment_id}/runs/{result.run_id}")
@@ -129,12 +128,10 @@ def _row(result: StudyResult, entry: Entry, experiment_id: str) -> str:
     return f"| {name}&emsp; | {val}&emsp; | {train} |"  # the UI pads no cell
 
 
-def _standing(result: StudyResult, entry: Entry) -> str:
-    if isinstance(entry, BaselineResult):
-        role = "The reference baseline, which ignores the features."
-    elif entry.status != "ok":
+def _standing(result: StudyResult, entry: CandidateResult) -> str:
+    if entry.status != "ok":
         return f"**{entry.status.capitalize()}.** {_text(entry.error or '', 600)}"
-    elif entry.name == result.chosen:
+    if entry.name == result.chosen:
         role = "**Chosen.**"
     else:
         role = f"Not chosen: the final model is {_text(result.chosen)}."

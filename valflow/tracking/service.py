@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from valflow.tracking.session import Session
 
 # MLflow imports these if it can and works without them. Nothing that is logged here needs them.
-_UNNEEDED = ("scipy",)
+_UNNEEDED = ("pandas", "pyarrow", "scipy")
 
 
 def serve(connection: Connection) -> None:

@@ -22,6 +22,7 @@ class Session:
     def __init__(self, opening: Opening, connection: Connection, stop: threading.Event) -> None:
         self._opening, self._connection, self._stop = opening, connection, stop
         self._studies: dict[int, StudyWriter] = {}
+        self._finished: dict[int, StudyWriter] = {}  # artifacts may still be added to these
         self._has_failed = False
         self._store = Store(opening.uri)
         self._closing = contextlib.ExitStack()
@@ -74,9 +75,10 @@ class Session:
         self._studies[number].begin()
 
     def _study(self, number: int, command: str, *arguments: Any) -> Any:
-        answer = getattr(self._studies[number], command)(*arguments)
+        study = self._studies.get(number) or self._finished[number]
+        answer = getattr(study, command)(*arguments)
         if command == "finish":
-            del self._studies[number]
+            self._finished[number] = self._studies.pop(number)
         return answer
 
     def _close(self, error: str | None) -> None:

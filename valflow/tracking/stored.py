@@ -31,6 +31,11 @@ class StoredStudy:
     def artifact(self, name: str) -> bytes:
         return _artifact(self.store, str(self.result.run_id), name)
 
+    def has_artifact(self, name: str) -> bool:
+        with _explained(self.store):
+            files = _files(self.store, str(self.result.run_id))
+            return any(each.path == name for each in files.list_artifacts())
+
 
 def open_store(uri: str | None) -> Store:
     """An existing store, with `.uri` and `.client`. One that has moved is mended."""
@@ -154,8 +159,11 @@ def _find_study(store: Store, run: str) -> Any:
 
 def _artifact(store: Store, run_id: str, name: str) -> bytes:
     with _explained(store), tempfile.TemporaryDirectory() as scratch:
-        files = store.files_at(store.client.get_run(run_id).info.artifact_uri)
-        return Path(files.download_artifacts(name, scratch)).read_bytes()
+        return Path(_files(store, run_id).download_artifacts(name, scratch)).read_bytes()
+
+
+def _files(store: Store, run_id: str) -> Any:
+    return store.files_at(store.client.get_run(run_id).info.artifact_uri)
 
 
 @contextmanager

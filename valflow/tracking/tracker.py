@@ -104,16 +104,19 @@ class StudyLog:
     ) -> None:
         if not self._fold_runs or candidate.key == "baseline":
             return
-        metrics = {"train_rows": float(split.train_size), "seconds": float(result.seconds)}
         scored = "test" if kind == "test_fold" else "val"
-        metrics[f"{scored}_rows"] = float(len(split.scored))
-        undefined = []
-        for side, scores in (("train", result.train), (scored, result.held_out)):
+        metrics, undefined = {}, []
+        for side, scores in ((scored, result.held_out), ("train", result.train)):
             for name, score in scores.items():
                 if reason := getattr(score, "reason", None):
                     undefined.append(f"{side}_{name}: {reason}")
                 else:
                     metrics[f"{side}_{name}"] = float(score)  # type: ignore[arg-type]
+        metrics |= {
+            "train_rows": float(split.train_size),
+            f"{scored}_rows": float(len(split.scored)),
+        }
+        metrics["seconds"] = float(result.seconds)
         end = now()
         event = FoldEvent(
             self._describe(candidate),

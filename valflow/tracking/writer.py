@@ -133,8 +133,10 @@ class StudyWriter:
         experiment_ids = self._main.experiment_id, self._folds and self._folds.experiment_id
         fold_ids = {each.name: self._fold_ids(each.name) for each in result.candidates}
         notes = {
-            _key_of(name): candidate_description(result, name, *experiment_ids, ids)
-            for name, ids in fold_ids.items()
+            _key_of(each.name): candidate_description(
+                result, each, *experiment_ids, fold_ids[each.name]
+            )
+            for each in result.candidates
         }
         self._runs.write(
             self._record(key, tags={layout.DESCRIPTION_TAG: note}) for key, note in notes.items()
