@@ -13,12 +13,14 @@ from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
 from valflow.metrics.metric import Metric
 from valflow.models import preprocessing
-from valflow.models.boosters import HistogramBoosting, booster_of
-from valflow.models.building import parts_of
+from valflow.models.boosters import Booster, HistogramBoosting, booster_of
+from valflow.models.building import picks_columns
 from valflow.models.caveats import caveats
 from valflow.models.defaults import with_defaults
 from valflow.models.frozen import Frozen, digest, freeze
-from valflow.models.options import check_options, threshold_of
+from valflow.models.inner import given_the_same_columns
+from valflow.models.labels import match_class_weights, needs_label_codes, needs_reversed_labels
+from valflow.models.options import check_options, threshold_of, with_early_stopping
 from valflow.models.recipe import Recipe, Sweep
 from valflow.models.sweeps import rule_for
 from valflow.results.folds import Plan
@@ -55,12 +57,14 @@ class Assembler:
         def key_of(option: str) -> Key:
             return varied_at.get(option, ("models", name, option))
 
+        model = with_early_stopping(model, estimator)
         check_options(model, steps, estimator, dataset, key_of)
         features = self._features(model, key_of("features"))
         if model.early_stopping and booster_of(estimator) is None:
             rounds, size = model.early_stopping.rounds, model.early_stopping.size
             estimator.set_params(n_iter_no_change=rounds, validation_fraction=size)
             model = model.model_copy(update={"early_stopping": None})
+        match_class_weights(estimator, dataset, ("models", name))
         for part in (*steps, estimator):
             with_defaults(part, dataset, self.seed)
         findings = caveats(name, steps, estimator, dataset, self.plan)
@@ -71,23 +75,25 @@ class Assembler:
                 self.shared_preprocess or PreprocessSettings(mode="auto"),
                 ("preprocess",),
             )
-        booster = booster_of(estimator)
+        boosters = _outside_boosters(estimator)
         first = self._preprocessing(settings, key, features, [*steps, estimator], is_pipeline)
         is_automatic = settings is not None and settings.mode == "auto"
-        if booster and not isinstance(booster, HistogramBoosting) and (steps or not is_automatic):
-            steps = [*steps, BoosterFrame(booster.gap_level)]
+        if boosters and (steps or not is_automatic):
+            gap_level = next((each.gap_level for each in boosters if each.gap_level), None)
+            steps = [*steps, BoosterFrame(gap_level)]
         if dataset.y.ndim > 1 and not _tag(estimator, "target_tags", "multi_output"):
             estimator = MultiOutputRegressor(estimator)
 
         stopping = model.early_stopping
-        watches_codes = bool(stopping and booster and booster.watches_label_codes)
-        needs_codes = watches_codes or _needs_label_codes(estimator)
+        reverses = needs_reversed_labels(estimator, dataset)
+        needs_codes = reverses or needs_label_codes(estimator, bool(stopping))
         recipe = Recipe(
             features=tuple(features),
             steps=(*first, *(_frozen(step, key_of("steps")) for step in steps)),
             estimator=_frozen(estimator, key_of("estimator")),
             seed=self.seed,
             takes_label_codes=dataset.task == "classification" and needs_codes,
+            reverses_labels=reverses,
             target_transform=model.target_transform,
             early_stopping=(stopping.rounds, stopping.size) if stopping else None,
             calibrate=model.calibrate,
@@ -116,13 +122,15 @@ class Assembler:
         is_pipeline: bool,
     ) -> list[Frozen]:
         booster = booster_of(following[-1])
-        keep_unseen = booster is None or booster.accepts_unseen_levels
+        keep_unseen = all(each.accepts_unseen_levels for each in _outside_boosters(following[-1]))
         has_text = any(self.dataset.types[name] == "text" for name in features)
         sparse = has_text and len(following) == 1 and _tag(following[0], "input_tags", "sparse")
         sparse = sparse and booster is None  # XGBoost would read a zero as missing
         mode = settings.mode if settings else "none"
         given = freeze(settings).key if settings and mode == "steps" else mode
-        memo = digest(given, features, sparse, is_pipeline, keep_unseen or mode == "auto")
+        dense = mode == "steps" and _refuses_sparse(following[0])
+        has_own_steps = is_pipeline and (len(following) > 1 or picks_columns(following[0]))
+        memo = digest(given, features, sparse, dense, has_own_steps, keep_unseen or mode == "auto")
         if memo not in self._preprocessors:
             if mode == "auto":
                 rows = self.plan.validation[0].pool
@@ -134,8 +142,8 @@ class Assembler:
                     self._column(n, (*key, "columns", n)): s for n, s in settings.columns.items()
                 }
                 settings = settings.model_copy(update={"columns": columns})
-                made.append(preprocessing.explicit(self.dataset, features, settings, key))
-            elif mode == "none" and is_pipeline and len(following) > 1:
+                made.append(preprocessing.explicit(self.dataset, features, settings, key, dense))
+            elif mode == "none" and has_own_steps:
                 made += preprocessing.for_own_pipeline(self.dataset, features)
             self._preprocessors[memo] = [
                 _frozen(with_defaults(step, self.dataset, self.seed), key) for step in made
@@ -164,9 +172,15 @@ def _with_sweep(recipe: Recipe, estimator: Any) -> Recipe:
     return replace(recipe, sweep=Sweep(family, int(value)))
 
 
-def _needs_label_codes(estimator: Any) -> bool:
-    boosters = (booster_of(part) for part in parts_of(estimator))
-    return any(booster and booster.needs_label_codes for booster in boosters)
+def _outside_boosters(estimator: Any) -> list[Booster]:
+    """LightGBM, XGBoost and CatBoost, be they the estimator itself or members of its ensemble."""
+    found = (booster_of(part) for part in given_the_same_columns(estimator))
+    return [each for each in found if each and not isinstance(each, HistogramBoosting)]
+
+
+def _refuses_sparse(part: Any) -> bool:
+    """Only scikit-learn's own tags can be relied on to say so."""
+    return type(part).__module__.startswith("sklearn.") and not _tag(part, "input_tags", "sparse")
 
 
 def _tag(estimator: Any, group: str, name: str) -> bool:

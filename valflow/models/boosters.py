@@ -33,8 +33,8 @@ class Booster:
         """The rounds that early stopping kept."""
         raise NotImplementedError
 
-    def fit_arguments(self, estimator: Any, X: Any) -> dict[str, Any]:
-        return {}
+    def declare_categories(self, estimator: Any, X: Any) -> None:
+        """Tells the estimator which columns are categories, if it must be told."""
 
 
 class LightGBM(Booster):
@@ -78,10 +78,9 @@ class XGBoost(Booster):
     def rounds(self, estimator: Any) -> int:
         return int(estimator.best_iteration) + 1
 
-    def fit_arguments(self, estimator: Any, X: Any) -> dict[str, Any]:
+    def declare_categories(self, estimator: Any, X: Any) -> None:
         if _categories(X):
             estimator.set_params(enable_categorical=True)
-        return {}
 
 
 class CatBoost(Booster):
@@ -95,16 +94,20 @@ class CatBoost(Booster):
     def watch(self, estimator: Any, watched: Watched) -> dict[str, Any]:
         import catboost
 
-        categories = estimator.get_params().get("cat_features") or _categories(watched.X) or None
-        pool = catboost.Pool(watched.X, watched.y, weight=watched.weights, cat_features=categories)
+        own = estimator.get_params()
+        columns = {
+            name: list(own[name]) for name in ("cat_features", "text_features") if name in own
+        }
+        pool = catboost.Pool(watched.X, watched.y, weight=watched.weights, **columns)
         return {"eval_set": pool, "early_stopping_rounds": watched.patience}
 
     def rounds(self, estimator: Any) -> int:
         return int(estimator.tree_count_)
 
-    def fit_arguments(self, estimator: Any, X: Any) -> dict[str, Any]:
-        is_set = "cat_features" in estimator.get_params()
-        return {} if is_set or not _categories(X) else {"cat_features": _categories(X)}
+    def declare_categories(self, estimator: Any, X: Any) -> None:
+        # CatBoost copies a list, which scikit-learn's `clone` then refuses; a tuple it keeps.
+        if categories := estimator.get_params().get("cat_features") or _categories(X):
+            estimator.set_params(cat_features=tuple(categories))
 
 
 class HistogramBoosting(Booster):

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 
 from valflow.config.environment import plain
@@ -75,6 +76,11 @@ def parts_of(estimator: Any) -> Iterator[Any]:
     for value in parameters(estimator).values():
         if hasattr(value, "fit") and not isinstance(value, type):
             yield value
+
+
+def picks_columns(estimator: Any) -> bool:
+    """Whether it holds preprocessing of its own, as a search over a Pipeline may."""
+    return any(isinstance(part, ColumnTransformer) for part in parts_of(estimator))
 
 
 def defaults(kind: type) -> dict[str, Any]:

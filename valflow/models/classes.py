@@ -15,7 +15,13 @@ _ELSEWHERE = {
     "LGBM": "lightgbm",
     "XGB": "xgboost",
     "CatBoost": "catboost",
+    "SMOTEENN": "imblearn.combine",
+    "SMOTETomek": "imblearn.combine",
     "SMOTE": "imblearn.over_sampling",
+    "ADASYN": "imblearn.over_sampling",
+    "RandomOverSampler": "imblearn.over_sampling",
+    "RandomUnderSampler": "imblearn.under_sampling",
+    "Balanced": "imblearn.ensemble",
 }
 
 

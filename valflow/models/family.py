@@ -11,14 +11,29 @@ from valflow.config.models import ModelSettings, Range
 from valflow.config.validation import validated
 from valflow.errors import InputError, Key, nearest
 from valflow.models.assembly import Assembler
-from valflow.models.building import build_step, defaults, parameters, set_parameter, step_names
+from valflow.models.building import (
+    build_step,
+    defaults,
+    parameters,
+    picks_columns,
+    set_parameter,
+    step_names,
+)
 from valflow.models.ranges import parse_dimension
 from valflow.models.recipe import Entrant
 from valflow.models.task import estimator_for
 from valflow.results.folds import Candidate
 
 # Keys of a model that may be varied in a grid, like parameters.
-OPTIONS = ("preprocess", "features", "threshold", "calibrate", "target_transform")
+OPTIONS = (
+    "preprocess",
+    "features",
+    "threshold",
+    "calibrate",
+    "target_transform",
+    "steps",
+    "early_stopping",
+)
 _LONGEST_VALUE_IN_A_NAME = 40
 
 
@@ -26,17 +41,9 @@ class Family:
     def __init__(self, name: str, model: ModelSettings, estimator: Any, assembler: Assembler):
         self.name, self.model, self.assembler = name, model, assembler
         self.key: Key = ("models", name)
+        self.estimator = estimator
         self.is_pipeline = isinstance(estimator, Pipeline)
-        steps = [build_step(spec, (*self.key, "steps", i)) for i, spec in enumerate(model.steps)]
-        if self.is_pipeline:
-            own = [(label, step) for label, step in estimator.steps if hasattr(step, "fit")]
-            self.parts = dict([*zip(step_names(steps), steps, strict=True), *own])
-        else:
-            steps.append(estimator)
-            self.parts = dict(zip(step_names(steps), steps, strict=True))
-        for path, value in model.params.items():
-            if "__" in path or self.is_pipeline:
-                self._set(self.parts, path, value, (*self.key, "params", path))
+        self.parts = self._parts(model.steps, (*self.key, "steps"))
         self.space_key = (*self.key, "search", "space") if model.search else (*self.key, "grid")
         self.space = {
             path: parse_dimension(written, (*self.space_key, path))
@@ -50,23 +57,25 @@ class Family:
     def default_of(self, path: str) -> Any:
         """A varied parameter's default, whose type says if a range means whole numbers."""
         if path in OPTIONS:
-            return 0.5
+            return 50 if path == "early_stopping" else 0.5
         part, rest = self._owner(self.parts, path, (*self.space_key, path))
         return defaults(type(part)).get(rest, parameters(part).get(rest))
 
     def at(self, setting: dict[str, Any]) -> Entrant:
-        parts = copy.deepcopy(self.parts)
         options = {path: value for path, value in setting.items() if self._is_option(path)}
+        model, parts = self._with(options), self.parts
+        if "steps" in options:
+            parts = self._parts(model.steps, (*self.space_key, "steps"))
+        parts = copy.deepcopy(parts)
         for path in sorted(setting.keys() - options, key=len):  # a part before its parameters
             self._set(parts, path, setting[path], (*self.space_key, path))
         *steps, estimator = parts.values()
         keys = {name: (*self.space_key, name) for name in options}
-        recipe, findings = self.assembler.recipe(
-            self.name, self._with(options), steps, estimator, self.is_pipeline, keys
-        )
+        is_whole = self.is_pipeline or picks_columns(estimator)
+        recipe, findings = self.assembler.recipe(self.name, model, steps, estimator, is_whole, keys)
         fixed = as_written(self.model.params) | {
             name: as_written(getattr(self.model, name))
-            for name in (*OPTIONS, "steps", "early_stopping")
+            for name in OPTIONS
             if getattr(self.model, name)
         }
         candidate = Candidate(
@@ -80,16 +89,27 @@ class Family:
         )
         return Entrant(candidate, recipe, findings)
 
+    def _parts(self, specs: list[Any], key: Key) -> dict[str, Any]:
+        """The steps and the estimator, by make_pipeline's names, with their fixed parameters."""
+        steps = [build_step(spec, (*key, position)) for position, spec in enumerate(specs)]
+        if self.is_pipeline:
+            own = [(label, step) for label, step in self.estimator.steps if hasattr(step, "fit")]
+            parts = dict([*zip(step_names(steps), steps, strict=True), *own])
+        else:
+            steps.append(self.estimator)
+            parts = dict(zip(step_names(steps), steps, strict=True))
+        for path, value in self.model.params.items():
+            if "__" in path or self.is_pipeline:
+                self._set(parts, path, value, (*self.key, "params", path))
+        return parts
+
     def _is_option(self, path: str) -> bool:
         return path in OPTIONS and path not in parameters([*self.parts.values()][-1], deep=False)
 
     def _with(self, options: dict[str, Any]) -> ModelSettings:
         if not options:
             return self.model
-        given = {
-            name: None if value == "none" and name != "preprocess" else value
-            for name, value in options.items()
-        }
+        given = {name: value for name, value in options.items() if not _is_off(name, value)}
         parsed = validated(ModelSettings, {"estimator": "", **given}, *self.space_key)
         return self.model.model_copy(update={name: getattr(parsed, name) for name in options})
 
@@ -125,6 +145,10 @@ class Family:
         if len(text) <= _LONGEST_VALUE_IN_A_NAME or isinstance(listed, Range):
             return text
         return f"#{[each is value for each in listed].index(True) + 1}"
+
+
+def _is_off(option: str, value: Any) -> bool:
+    return value is None or value is False or (value == "none" and option != "preprocess")
 
 
 def families_of(models: dict[str, ModelSettings], assembler: Assembler) -> list[Family]:

@@ -10,6 +10,7 @@ from valflow.metrics.threshold import tune_threshold
 from valflow.models.boosters import Watched, booster_of
 from valflow.models.frozen import Frozen
 from valflow.models.inner import FOLDS, Fitter, take
+from valflow.models.labels import codes_among, encode_class_weights
 from valflow.models.recipe import Recipe
 from valflow.models.stages import Stage, Stages, alters_input, own_copy
 from valflow.runtime.pipeline import Answers, FittedPipeline, GivenMargins
@@ -69,16 +70,16 @@ def _fit_estimator(recipe: Recipe, stages: Stages, rows: np.ndarray, threads: in
     estimator = recipe.estimator.thaw()
     alters = alters_input(estimator)
     labels, label_codes = stage.y, None
-    if recipe.takes_label_codes:
-        label_codes, labels = _encoded(stage, dataset)
-        _encode_class_weights(estimator, dataset, label_codes)
+    if recipe.takes_label_codes and dataset.classes is not None:
+        label_codes, labels = _encoded(stage, dataset, recipe.reverses_labels)
+        encode_class_weights(estimator, dataset.classes[label_codes])
 
     watched = None
     if recipe.early_stopping:
         if dataset.classes is not None:  # a booster cannot watch a class that it never saw
             watched_rows = watched_rows[np.isin(dataset.y[watched_rows], dataset.y[rows])]
         y = stages.target(recipe, watched_rows)
-        y = y if label_codes is None else np.searchsorted(label_codes, dataset.y[watched_rows])
+        y = y if label_codes is None else codes_among(label_codes, dataset.y[watched_rows])
         weights = take(dataset.weights, watched_rows)
         watched = Watched(stage.apply(watched_rows), y, weights, patience)
 
@@ -106,20 +107,13 @@ def _fit_estimator(recipe: Recipe, stages: Stages, rows: np.ndarray, threads: in
     return Fit(pipeline, stage, alters, booster.rounds(estimator) if booster else None)
 
 
-def _encoded(stage: Stage, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+def _encoded(stage: Stage, dataset: Dataset, reverse: bool) -> tuple[np.ndarray, np.ndarray]:
     """The classes that the training rows have, and each row's position among those."""
     assert dataset.classes is not None
     is_known = stage.rows is not None
     codes = dataset.y[stage.rows] if is_known else np.searchsorted(dataset.classes, stage.y)
-    present = np.flatnonzero(np.bincount(codes))
-    return present, np.searchsorted(present, codes)
-
-
-def _encode_class_weights(estimator: Any, dataset: Dataset, present: np.ndarray) -> None:
-    by_label = getattr(estimator, "class_weight", None)
-    if isinstance(by_label, dict) and dataset.classes is not None:
-        labels = enumerate(dataset.classes[present].tolist())
-        estimator.set_params(class_weight={code: by_label.get(label, 1) for code, label in labels})
+    present = np.flatnonzero(np.bincount(codes))[:: -1 if reverse else 1]
+    return present, codes_among(present, codes)
 
 
 def _out_of_fold_scores(

@@ -14,6 +14,7 @@ from valflow.data.dataset import Dataset
 from valflow.errors import ValflowError
 from valflow.models.boosters import HistogramBoosting, Watched, booster_of
 from valflow.models.building import parameters, parts_of
+from valflow.models.raw_columns import naming_raw_columns
 from valflow.splits.inner import inner_folds, inner_holdout, needs_own_inner_splits
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -61,6 +62,9 @@ class Fitter:
         rows: np.ndarray | None,  # None once a sampler has made new ones
         watched: Watched | None = None,
     ) -> Any:
+        for part in given_the_same_columns(estimator):
+            if booster := booster_of(part):
+                booster.declare_categories(part, X)
         if rows is not None and needs_own_inner_splits(self.dataset, rows):
             if _is_stack(estimator):
                 return self._fit_stack(estimator, X, y, weights, rows)
@@ -75,10 +79,10 @@ class Fitter:
         if weights is not None and takes_weights(estimator):
             step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
             arguments[f"{step}sample_weight"] = weights
-        if booster := booster_of(estimator):
-            arguments |= booster.fit_arguments(estimator, X)
-            arguments |= booster.watch(estimator, watched) if watched else {}
-        estimator.fit(X, y, **arguments)
+        if watched and (booster := booster_of(estimator)):
+            arguments |= booster.watch(estimator, watched)
+        with naming_raw_columns(estimator, X):
+            estimator.fit(X, y, **arguments)
         return estimator
 
     def set_folds(self, estimator: Any, rows: np.ndarray | None) -> None:
@@ -120,7 +124,8 @@ class Fitter:
 
         def first_level(kept: np.ndarray) -> Any:
             given = take(X, kept), codes[kept], take(weights, kept), rows[kept]
-            fitted = [(name, self.fit(clone(part), *given)) for name, part in stack.estimators]
+            members = [(name, part) for name, part in stack.estimators if part != "drop"]
+            fitted = [(name, self.fit(clone(part), *given)) for name, part in members]
             unused = DummyClassifier() if classifies else DummyRegressor()
             made = clone(stack).set_params(estimators=fitted, cv="prefit", final_estimator=unused)
             return made.fit(take(X, kept), y[kept])
@@ -166,6 +171,15 @@ def splits_beyond_reach(estimator: Any, rows: int, rows_are_unknown: bool) -> It
             splits = bool(stops and "validation_fraction" in own) or own.get("probability") is True
         if splits:
             yield type(part).__name__
+
+
+def given_the_same_columns(estimator: Any) -> Iterator[Any]:
+    """The estimator, and the members of its ensemble that have no steps before them."""
+    yield estimator
+    if not hasattr(estimator, "steps"):
+        for part in _direct_parts(estimator):
+            if part is not getattr(estimator, "final_estimator", None):
+                yield from given_the_same_columns(part)
 
 
 def _stacked(blocks: list[Any]) -> Any:

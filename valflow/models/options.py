@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from valflow.config.models import ModelSettings
+from valflow.config.models import EarlyStoppingSettings, ModelSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key
 from valflow.metrics.metric import Metric
@@ -14,6 +14,15 @@ from valflow.models.boosters import booster_of
 from valflow.models.building import parameters
 from valflow.models.frozen import Frozen, freeze
 from valflow.runtime.pipeline import TARGET_TRANSFORMS
+
+
+def with_early_stopping(model: ModelSettings, estimator: Any) -> ModelSettings:
+    """A booster's own `early_stopping_rounds` needs rows to watch, so it means `early_stopping`."""
+    rounds = parameters(estimator, deep=False).get("early_stopping_rounds")
+    if model.early_stopping or not booster_of(estimator) or not isinstance(rounds, int):
+        return model
+    stopping = EarlyStoppingSettings(rounds=rounds) if rounds > 0 else None
+    return model.model_copy(update={"early_stopping": stopping})
 
 
 def check_options(

@@ -1,17 +1,19 @@
 """`preprocess` settings in, unfitted transformers out."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.utils import get_tags
 
 from valflow.config.models import PreprocessSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key
-from valflow.models.building import build_step
+from valflow.models.building import build_step, parts_of
 from valflow.runtime.transformers import (
     DateParts,
     Levels,
@@ -20,6 +22,7 @@ from valflow.runtime.transformers import (
     Retyped,
     Words,
     as_documents,
+    output_name,
 )
 
 MOST_ONE_HOT_LEVELS = 64
@@ -49,29 +52,41 @@ def automatic(dataset: Dataset, features: list[str], rows: np.ndarray, sparse: b
     return [_side_by_side(blocks, sparse_threshold=0.3 if sparse else 0.0)]
 
 
-def explicit(dataset: Dataset, features: list[str], settings: PreprocessSettings, key: Key) -> Any:
+def explicit(
+    dataset: Dataset, features: list[str], settings: PreprocessSettings, key: Key, dense: bool
+) -> Any:
+    """`dense` says that what follows refuses a sparse matrix."""
     by_type = _by_type(dataset, [name for name in features if name not in settings.columns])
     blocks: list[tuple[Any, Any]] = []
     keeps_frame = False
     for kind, names in by_type.items():
         specs = getattr(settings, kind)
         steps = _chain(specs, (*key, kind))
-        keeps_frame |= bool(names) and not specs and kind != "numeric"
+        keeps_frame |= bool(names) and steps == "passthrough" and kind != "numeric"
         if kind == "text" and specs:
             blocks += [_for_one_column(name, _chain(specs, (*key, kind))) for name in names]
         else:
             blocks.append((steps, names))
     for name, specs in settings.columns.items():
         if name in features:
-            keeps_frame |= not specs and dataset.types[name] != "numeric"
-            blocks.append(_for_one_column(name, _chain(specs, (*key, "columns", name))))
-    transformer = _side_by_side(blocks)
-    if keeps_frame:
-        try:  # so that categories which pass through reach a booster as categories
-            transformer.set_output(transform="pandas")
-        except ValueError:
-            transformer = _side_by_side(blocks)
-    return transformer
+            steps = _chain(specs, (*key, "columns", name))
+            keeps_frame |= steps == "passthrough" and dataset.types[name] != "numeric"
+            blocks.append(_for_one_column(name, steps))
+    transformer = _side_by_side(blocks, sparse_threshold=0.0 if dense else 0.3)
+    return _giving_a_frame(transformer, features) if keeps_frame else transformer
+
+
+def _giving_a_frame(transformer: ColumnTransformer, features: list[str]) -> ColumnTransformer:
+    """So that categories which pass through stay categories, and columns keep their names."""
+    framed = clone(transformer)
+    for part in parts_of(framed):
+        if isinstance(part, OneHotEncoder):
+            part.set_params(sparse_output=False)
+    try:
+        framed.set_output(transform="pandas")
+    except ValueError:  # a step has no `set_output`
+        return transformer
+    return framed.set_params(verbose_feature_names_out=partial(output_name, tuple(features)))
 
 
 def for_own_pipeline(dataset: Dataset, features: list[str]) -> list[Any]:
@@ -112,6 +127,8 @@ def _with_many_levels(dataset: Dataset, names: list[str], rows: np.ndarray) -> l
 
 
 def _chain(specs: list[Any], key: Key) -> Any:
+    if specs in (["drop"], ["passthrough"]):
+        return specs[0]
     steps = [build_step(spec, (*key, position)) for position, spec in enumerate(specs)]
     for position, step in enumerate(steps):
         if not hasattr(step, "transform"):

@@ -27,6 +27,7 @@ class Recipe:
     estimator: Frozen
     seed: int = 0
     takes_label_codes: bool = False
+    reverses_labels: bool = False  # so that the positive class has the code 1
     target_transform: str | None = None
     early_stopping: tuple[int, float] | None = None  # the patience, and the share watched
     calibrate: str | None = None

@@ -1,11 +1,14 @@
 """The transformers behind `auto` and `none` preprocessing. Each learns from training rows only."""
 
+import re
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+
+_REFUSED_IN_A_NAME = re.compile(r'[\[\]{}<",:\r\n]')  # by LightGBM or by XGBoost
 
 
 class _Named(TransformerMixin, BaseEstimator):
@@ -132,6 +135,11 @@ def as_documents(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("")
 
 
+def output_name(features: tuple[str, ...], block: str, name: str) -> str:
+    """A column keeps its name. A new one takes its block's too, as two blocks may make the same."""
+    return name if name in features else f"{block}__{name}"
+
+
 class Levels(_Named):
     """Gives each category the levels of the training rows, so codes mean the same on any rows.
 
@@ -198,7 +206,11 @@ class BoosterFrame(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         if not isinstance(X, pd.DataFrame):
             return X
-        X = X.set_axis([f"x{position}" for position in range(X.shape[1])], axis=1)
+        # A name is kept where it can be, since parameters such as `cat_features` refer to it.
+        names = [_REFUSED_IN_A_NAME.sub("_", str(name)) for name in X.columns]
+        if len({name.replace(" ", "_") for name in names}) < len(names):  # as LightGBM reads them
+            names = [f"{name}_{position}" for position, name in enumerate(names)]
+        X = X.set_axis(names, axis=1)
         for name in X.select_dtypes("datetime"):
             X[name] = (X[name] - pd.Timestamp(0, unit="s")) / pd.Timedelta(days=1)
         for name in X.select_dtypes("category") if self.gap_level else ():

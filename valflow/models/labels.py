@@ -1,0 +1,73 @@
+"""The labels that an estimator is given, and the parameters that speak of them."""
+
+from typing import Any
+
+import numpy as np
+
+from valflow.data.dataset import Dataset
+from valflow.data.select import same_labels
+from valflow.errors import InputError, Key, nearest
+from valflow.models.boosters import HistogramBoosting, XGBoost, booster_of
+from valflow.models.building import parameters, parts_of
+
+_WEIGHTS_BY_LABEL = ("class_weight", "class_weights")
+# Boosters apply these to the label that sorts last, which need not be the positive one.
+_ABOUT_THE_POSITIVE_CLASS = ("scale_pos_weight", "monotone_constraints", "monotonic_cst")
+
+
+def match_class_weights(estimator: Any, dataset: Dataset, key: Key) -> None:
+    """Spells the keys of `class_weight` as the data do. A class left out has the weight 1."""
+    if isinstance(booster_of(estimator), XGBoost) and parameters(estimator).get("class_weight"):
+        raise InputError(
+            f"{type(estimator).__name__} ignores `class_weight`. Use `scale_pos_weight`, a "
+            "sampler in `steps`, or the dataset's `weight`.",
+            *key,
+        )
+    if dataset.classes is None:
+        return
+    labels = dataset.classes.tolist()
+    for name, given in _weights_by_label(estimator).items():
+        weights = dict.fromkeys(labels, 1.0)
+        for written, weight in given.items():
+            found = same_labels(written, labels)
+            if not found:
+                hint = nearest(written, map(str, labels))
+                raise InputError(f"`{name}` names {written!r}, which is no class. {hint}", *key)
+            weights |= dict.fromkeys(found, weight)
+        estimator.set_params(**{name: weights})
+
+
+def needs_label_codes(estimator: Any, stops_early: bool) -> bool:
+    own = booster_of(estimator)
+    if own and stops_early and own.watches_label_codes:
+        return True
+    if isinstance(own, HistogramBoosting) and _weights_by_label(estimator):
+        return True  # it looks its weights up by code
+    boosters = (booster_of(part) for part in parts_of(estimator))
+    return any(booster and booster.needs_label_codes for booster in boosters)
+
+
+def needs_reversed_labels(estimator: Any, dataset: Dataset) -> bool:
+    """Whether a parameter would otherwise act on the wrong one of two classes."""
+    boosters = [parameters(part, deep=False) for part in parts_of(estimator) if booster_of(part)]
+    return dataset.positive == 0 and any(
+        own.get(name) is not None for own in boosters for name in _ABOUT_THE_POSITIVE_CLASS
+    )
+
+
+def codes_among(known: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The place in `known` of each of `classes`. Both hold positions in the dataset's classes."""
+    order = np.argsort(known)
+    return order[np.searchsorted(known[order], classes)]
+
+
+def encode_class_weights(estimator: Any, labels: np.ndarray) -> None:
+    """For an estimator that is given each label's place in `labels`."""
+    for name, weights in _weights_by_label(estimator).items():
+        by_code = {code: weights[label] for code, label in enumerate(labels.tolist())}
+        estimator.set_params(**{name: by_code})
+
+
+def _weights_by_label(estimator: Any) -> dict[str, dict[Any, float]]:
+    own = parameters(estimator, deep=False)
+    return {name: own[name] for name in _WEIGHTS_BY_LABEL if isinstance(own.get(name), dict)}
