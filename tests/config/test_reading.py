@@ -155,3 +155,8 @@ def test_a_dataset_overrides_level_by_level():
     study = load(text + "split: {validate: loo}\nselect: mae").settings.study("d")
     assert (study.split.test.strategy, study.split.validation.strategy) == ("none", "loo")
     assert (study.select.metric, study.select.rule) == ("mae", "one_se")
+
+
+def test_a_duration_as_a_holdouts_size_is_told_what_to_write():
+    message = refusal(BASE + "split: {test: {size: 28d}}")
+    assert "line 5" in message and "{strategy: rolling, folds: 1, horizon: 28d}" in message

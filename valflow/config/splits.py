@@ -1,5 +1,6 @@
 """The `split` section: one grammar for the test level and the validation level."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -16,6 +17,7 @@ KEYS_OF_STRATEGY = {
     "column": ("column", "held_out"),
     "file": ("path",),
 }
+_DURATION = re.compile(r"\d+ ?[A-Za-z]+")
 Strategy = Literal["none", "holdout", "kfold", "loo", "bootstrap", "rolling", "column", "file"]
 
 
@@ -48,6 +50,16 @@ class SplitterSettings(Section):
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"strategy": value} if isinstance(value, str) else value
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _is_no_duration(cls, value: Any) -> Any:
+        if isinstance(value, str) and _DURATION.fullmatch(value):
+            raise ValueError(
+                f"`size` is a share or a number of rows. To hold out the last {value}, write "
+                f"{{strategy: rolling, folds: 1, horizon: {value}}}."
+            )
+        return value
 
     @model_validator(mode="after")
     def _keys_suit_the_strategy(self) -> "SplitterSettings":

@@ -5,6 +5,9 @@ import sys
 import time
 from typing import Any
 
+START_UP_SECONDS = 20.0  # at most this much of the wait for the first fit is workers starting
+SECONDS_TO_JUDGE_THE_PACE = 2.0
+
 
 class Progress:
     """Counts, and shows nothing."""
@@ -18,10 +21,12 @@ class Progress:
         self.name, self.total, self.done, self.fitted = name, total, 0, 0
         self.stage = ""
         self.is_running = True
-        self._started_at = self._shown_at = time.monotonic()
+        self._working_since = self._shown_at = time.monotonic()
 
     def advance(self, is_reused: bool) -> None:
         self.done += 1
+        if not is_reused and not self.fitted:
+            self._working_since = min(time.monotonic(), self._working_since + START_UP_SECONDS)
         self.fitted += not is_reused
 
     def skip(self, fits: int) -> None:
@@ -44,9 +49,10 @@ class Progress:
 
     def status(self) -> str:
         counted = f"{self.done:,}/{self.total:,} fits"
-        if self.stage or not self.fitted:
+        worked = time.monotonic() - self._working_since
+        if self.stage or not self.fitted or worked < SECONDS_TO_JUDGE_THE_PACE:
             return f"{counted}, {self.stage}" if self.stage else counted
-        pace = (time.monotonic() - self._started_at) / self.fitted
+        pace = worked / self.fitted
         minutes, seconds = divmod(round(pace * (self.total - self.done)), 60)
         return f"{counted}, {minutes // 60}:{minutes % 60:02}:{seconds:02} left"
 
@@ -93,22 +99,26 @@ class _Cell(Progress):
 
     seconds_between = 0.3
     _handle: Any = None
+    _shown: dict[str, str] | None = None
 
     def show(self) -> None:
         bar = f'<progress value="{self.done}" max="{max(self.total, 1)}"></progress>'
-        self._put(f"<b>{html.escape(self.name)}</b> {bar} {self.status()}")
+        status = self.status()
+        self._put(f"<b>{html.escape(self.name)}</b> {bar} {status}", f"{self.name}: {status}")
 
     def clear(self) -> None:
         if self._handle is not None:
-            self._put("")
+            self._put("", "")
 
-    def _put(self, content: str) -> None:
-        from IPython.display import HTML, display
+    def _put(self, markup: str, text: str) -> None:
+        from IPython.display import display
 
+        content = {"text/html": markup, "text/plain": text}
         if self._handle is None:
-            self._handle = display(HTML(content), display_id=True)
-        else:
-            self._handle.update(HTML(content))
+            self._handle = display(content, raw=True, display_id=True)
+        elif content != self._shown:
+            self._handle.update(content, raw=True)
+        self._shown = content
 
 
 def progress_display() -> Progress:
