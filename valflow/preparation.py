@@ -124,9 +124,9 @@ def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) 
     if settings.select.metric:
         named[settings.select.metric] = ("select", "metric")
     metrics = resolve_metrics(settings.metrics, dataset, named)
-    metric = selection_metric(settings.select, settings.metrics, metrics, dataset, plan.pooled)
     assembler = Assembler(dataset, plan, metrics, settings.preprocess, settings.seed)
     lineup = Lineup(families_of(settings.models, assembler), settings.seed)
+    metric = _selection_metric(settings, metrics, dataset, plan, lineup)
     prepared = Prepared(settings, dataset, inputs, plan, metrics, metric, lineup)
     if prepared.fits > limits.FOLDS:
         raise InputError(
@@ -136,3 +136,22 @@ def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) 
             "split",
         )
     return prepared
+
+
+def _selection_metric(
+    settings: StudySettings, metrics: list[Metric], dataset: Dataset, plan: Plan, lineup: Lineup
+) -> Metric:
+    gives_proba = [
+        bool(each.recipe.calibrate) or hasattr(each.recipe.estimator.thaw(), "predict_proba")
+        for each in lineup.known
+    ]
+    metric = selection_metric(
+        settings.select, settings.metrics, metrics, dataset, plan.pooled, all(gives_proba)
+    )
+    if metric.needs_proba and not any(gives_proba):
+        raise InputError(
+            f"{metric.name} needs probabilities, and no model gives them. "
+            "Add `calibrate: sigmoid` to the models, or select by another metric.",
+            *(("select", "metric") if settings.select.metric else ("metrics", 0)),
+        )
+    return metric

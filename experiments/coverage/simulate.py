@@ -89,9 +89,11 @@ def trials(structure, test, validate, seed):
         kinds = {"chosen": (result.estimates, truth(world, result.chosen))}
         if test == "none":  # what a study of this one candidate would have reported
             position = list(CANDIDATES).index(LONE)
-            intervals = Intervals(Level(world.dataset, contest.splits, contest.pooled), seed)
+            by_group = validate == "loo" and not contest.pooled
+            level = Level(world.dataset, contest.splits, contest.pooled, by_group)
             folds, scores = contest.evaluations[position].folds, result.candidates[position].val
-            kinds["lone"] = (intervals.estimates(folds, world.metrics, scores), truth(world, LONE))
+            lone = Intervals(level, seed).for_new_rows(folds, world.metrics, scores)
+            kinds["lone"] = (lone, truth(world, LONE))
         for kind, (estimates, true) in kinds.items():
             yield from ((kind, name, estimates[name], true[name]) for name in names)
 

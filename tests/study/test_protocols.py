@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 from sklearn import model_selection as ms
 from sklearn.linear_model import Ridge
+from sklearn.metrics import root_mean_squared_error
 from study_support import config, means, mixed, notes, numbers, saved
 from tracking_support import client_of
 
@@ -152,3 +153,18 @@ def test_other_features_on_the_same_test_rows_are_another_look():
     studies = [looks(features) for features in (["a"], ["a"], ["b"], ["a", "b"])]
     assert [study.test_looks for study in studies] == [1, 1, 2, 3]
     assert "test-reuse" in [found.code for found in studies[-1].findings]
+
+
+def test_groups_left_out_one_at_a_time_are_scored_together():
+    frame = numbers().assign(who=np.arange(120) % 12)
+    study = run(frame, {"m": "Ridge"}, validate="loo", dataset={"group": "who"})
+    held_out = study.predictions
+    expected = root_mean_squared_error(held_out["actual"], held_out["prediction"])
+    assert study.estimates["rmse"].value == approx(expected) and expected > means(study, "rmse")[0]
+
+
+def test_models_without_probabilities_are_not_selected_by_them():
+    frame = mixed(40)
+    assert run(frame, {"m": "LinearSVC"}, validate="loo").metric == "accuracy"
+    with pytest.raises(valflow.InputError, match="no model gives them"):
+        run(frame, {"m": "LinearSVC"}, metrics=["log_loss"])

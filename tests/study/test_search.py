@@ -47,3 +47,8 @@ def test_racing_saves_fits_and_loses_next_to_nothing():
     best, kept = (each.result.chosen_candidate.val["rmse"].mean for each in (full, raced))
     assert kept == pytest.approx(best, rel=1e-3) and raced.fits.done < 0.75 * full.fits.done
     assert raced.candidates["status"].iloc[-1] == "dropped"
+
+
+def test_a_steered_search_quotes_nothing_without_test_rows():
+    study = run({"estimator": "Ridge", "search": {"method": "tpe", "trials": 9, "space": ALPHA}})
+    assert study.estimates["rmse"].value is None and "add a `test` split" in study.verdict

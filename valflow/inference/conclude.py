@@ -47,11 +47,12 @@ def conclude(
     require: Mapping[str, Bounds] = {},
     seed: int,
 ) -> StudyResult:
-    standings = Standings(contest, dataset, metric)
+    standings = Standings(contest, dataset, metric, plan.validation_strategy == "loo")
     board = Leaderboard(standings, metrics, select, seed)
     winner = contest.evaluations.index(chosen)
     baseline = board.baseline(contest.baseline, winner)
-    test = Level(dataset, plan.test, plan.test_pooled)
+    by_group = plan.test_strategy == "loo" and not plan.test_pooled
+    test = Level(dataset, plan.test, plan.test_pooled, by_group)
 
     if tested is None:
         level, folds, test_scores = standings.level, list(filter(None, chosen.folds)), None
@@ -59,7 +60,7 @@ def conclude(
     else:
         level, folds = test, tested.folds
         test_scores = held_out_scores(test, folds, metrics)
-        estimates = Intervals(test, seed).estimates(folds, metrics, test_scores)
+        estimates = Intervals(test, seed).for_new_rows(folds, metrics, test_scores)
         if baseline_tested is not None:
             baseline.test = held_out_scores(test, baseline_tested.folds, metrics)
             baseline.versus_chosen = paired_with(

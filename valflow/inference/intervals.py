@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from valflow.inference.bounds import bounded, t_quantile
 from valflow.inference.level import Folds, Level
 from valflow.inference.sample_intervals import SampleIntervals
+from valflow.inference.wording import TOGETHER
 from valflow.metrics.metric import Metric
+from valflow.metrics.scoring import score_rows
 from valflow.results.folds import Undefined
 from valflow.results.study import Estimate, Scores, Series
 
@@ -36,6 +38,23 @@ class Intervals:
             for name, each in scores.items()
         }
         return self.of_sample.estimates(metrics, self.level.rows(folds), means)
+
+    def for_new_rows(
+        self, folds: Folds, metrics: Sequence[Metric], scores: Scores
+    ) -> dict[str, Estimate]:
+        """As `estimates`, but groups that were left out one at a time are scored together.
+
+        The mean of each group's own RMSE flatters, and that of its R2 is another quantity.
+        """
+        found = self.estimates(folds, metrics, scores)
+        if self.level.leaves_groups_out:
+            rows = self.level.rows(folds)
+            poolable = [each for each in metrics if not each.formula.ranks]
+            pooled = self.of_sample.estimates(poolable, rows, score_rows(poolable, rows))
+            for name, estimate in pooled.items():
+                found[name] = estimate
+                estimate.note = estimate.note or TOGETHER
+        return found
 
     def _over_splits(self, metric: Metric, series: Series) -> Estimate:
         if series.mean is None:

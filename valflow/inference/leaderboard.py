@@ -10,6 +10,7 @@ from valflow.inference.level import Folds, Level
 from valflow.inference.paired import Paired
 from valflow.inference.series import held_out_scores, training_scores
 from valflow.inference.standings import Standings, counted_folds
+from valflow.inference.wording import STEERED
 from valflow.metrics.metric import Metric
 from valflow.results.folds import Evaluation
 from valflow.results.study import (
@@ -37,9 +38,13 @@ class Leaderboard:
 
     def estimates(self, metrics: Sequence[Metric], model: str | None = None) -> dict[str, Estimate]:
         """For new data, of the candidate chosen among all or among one model's."""
+        if self.standings.is_adaptive and len(self.standings.evaluations) > 1:
+            return {
+                each.name: Estimate(value=None, method="none", note=STEERED) for each in metrics
+            }
         rule = self.rule(model)
         chosen = rule.choice()
-        plain = Intervals(self.standings.level, self.seed).estimates(
+        plain = Intervals(self.standings.level, self.seed).for_new_rows(
             self.standings.folds(chosen), metrics, self.scores[chosen]
         )
         if len(rule.entrants) == 1:

@@ -20,6 +20,7 @@ class Level:
     dataset: Dataset
     splits: list[Split]
     pooled: bool = False
+    leaves_groups_out: bool = False  # `loo` with `group`
 
     @property
     def is_one_sample(self) -> bool:

@@ -12,10 +12,12 @@ from valflow.results.study import Series
 
 
 class Standings:
-    def __init__(self, contest: Contest, dataset: Dataset, metric: Metric) -> None:
+    def __init__(
+        self, contest: Contest, dataset: Dataset, metric: Metric, is_loo: bool = False
+    ) -> None:
         self.evaluations = contest.evaluations
-        self.level = Level(dataset, contest.splits, contest.pooled)
-        self.metric = metric
+        self.level = Level(dataset, contest.splits, contest.pooled, is_loo and not contest.pooled)
+        self.metric, self.is_adaptive = metric, contest.adaptive
         self.left_out = {} if contest.pooled else _undefined_by_data(contest, metric.name)
         self.series = [self.series_of(each) for each in self.evaluations]
         self.eligible = [

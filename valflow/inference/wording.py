@@ -7,11 +7,19 @@ from valflow.inference.level import Level
 from valflow.metrics.threshold import in_words
 from valflow.results.study import Estimate
 
+TOGETHER = "of all held-out rows together"
+STEERED = "after `race` or `tpe`, only a `test` split gives an honest estimate"
+
 
 def verdict(
     name: str, estimate: Estimate, test: Level | None, candidates: int, validation_mean: float
 ) -> str:
     """Which number to quote, and why."""
+    if estimate.note == STEERED:
+        return (
+            f"There is no {name} to quote: the search steered by the validation scores, so they "
+            "flatter it beyond correction; add a `test` split."
+        )
     if estimate.value is None:
         return (
             f"There is no {name} to quote, as it is undefined on the test rows ({estimate.note}); "
@@ -36,6 +44,8 @@ def verdict(
             f"the validation score of {_figure(validation_mean)}, corrected for the luck of "
             f"choosing among {candidates:,} candidates"
         )
+    if estimate.note == TOGETHER:
+        why += ", taking all held-out rows together"
     return f"Quote {name} {_figure(estimate.value)} ({spread}): it is {why}."
 
 
