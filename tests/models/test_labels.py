@@ -72,3 +72,17 @@ def test_class_weights_that_would_do_nothing_are_refused(estimator, message):
     model = {"estimator": estimator, "params": {"class_weight": {"lat": 9}}}
     with pytest.raises(InputError, match=message):
         prepared(mixed(), {"m": model})
+
+
+@pytest.mark.parametrize(
+    ("labels", "weights"),
+    [((1, 2), {1: 9}), (("late", "paid"), {"late": 9}), (("late", "paid"), {0: 9, 1: 1})],
+)
+def test_class_weights_inside_an_ensemble_weigh_the_same_class(labels, weights):
+    def logistic(weights):
+        return {"estimator": "LogisticRegression", "params": {"class_weight": weights}}
+
+    params = {"voting": "soft", "estimators": [logistic(weights)]}
+    frame = mixed().assign(y=lambda rows: np.where(rows["y"] == "late", *labels))
+    inside = probabilities(frame, {"estimator": "VotingClassifier", "params": params})
+    np.testing.assert_allclose(inside, probabilities(mixed(), logistic({"late": 9})))

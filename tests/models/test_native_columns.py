@@ -60,7 +60,10 @@ def test_a_sampler_finds_a_category_by_name_after_other_columns_are_encoded():
     model = {
         "estimator": BOOSTERS[0],
         "params": SMALL,
-        "preprocess": {"numeric": "SimpleImputer", "columns": {"shop": "OneHotEncoder"}},
+        "preprocess": {
+            "numeric": ["SimpleImputer", "KBinsDiscretizer"],
+            "columns": {"shop": "OneHotEncoder"},
+        },
         "steps": [{"imblearn.over_sampling.SMOTENC": {"categorical_features": ["home"]}}],
     }
     fit, _ = fitted(mixed().assign(shop=list("abc") * 100), model)
@@ -102,3 +105,9 @@ def test_steps_and_early_stopping_can_be_varied():
     assert [each.early_stopping for each in recipes] == [None, None, (5, 0.1), (5, 0.1)]
     resamples = [any("imblearn" in name for name in each.modules) for each in recipes]
     assert resamples == [False, True, False, True]
+
+
+def test_a_member_of_an_ensemble_may_have_a_sampler():
+    member = {"estimator": "LogisticRegression", "steps": ["imblearn.over_sampling.SMOTE"]}
+    model = {"estimator": "VotingClassifier", "params": {"estimators": [member]}}
+    assert accuracy(mixed(), model) > 0.75

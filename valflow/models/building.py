@@ -160,6 +160,8 @@ def _nested_estimator(spec: dict[str, Any], key: Key) -> Any:
         raise InputError("`params` takes keys and values, and `steps` a list.", *key)
     estimator = build_estimator(spec["estimator"], params, (*key, "estimator"), (*key, "params"))
     before = [build_step(step, (*key, "steps", position)) for position, step in enumerate(steps)]
+    if any(hasattr(step, "fit_resample") for step in before):
+        return import_object("imblearn.pipeline.make_pipeline", *key)(*before, estimator)
     return make_pipeline(*before, estimator) if before else estimator
 
 

@@ -72,7 +72,7 @@ def _fit_estimator(recipe: Recipe, stages: Stages, rows: np.ndarray, threads: in
     labels, label_codes = stage.y, None
     if recipe.takes_label_codes and dataset.classes is not None:
         label_codes, labels = _encoded(stage, dataset, recipe.reverses_labels)
-        encode_class_weights(estimator, dataset.classes[label_codes])
+        encode_class_weights(estimator, dataset.classes, label_codes)
 
     watched = None
     if recipe.early_stopping:

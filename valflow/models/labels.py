@@ -17,24 +17,27 @@ _ABOUT_THE_POSITIVE_CLASS = ("scale_pos_weight", "monotone_constraints", "monoto
 
 def match_class_weights(estimator: Any, dataset: Dataset, key: Key) -> None:
     """Spells the keys of `class_weight` as the data do. A class left out has the weight 1."""
-    if isinstance(booster_of(estimator), XGBoost) and parameters(estimator).get("class_weight"):
-        raise InputError(
-            f"{type(estimator).__name__} ignores `class_weight`. Use `scale_pos_weight`, a "
-            "sampler in `steps`, or the dataset's `weight`.",
-            *key,
-        )
-    if dataset.classes is None:
-        return
-    labels = dataset.classes.tolist()
-    for name, given in _weights_by_label(estimator).items():
-        weights = dict.fromkeys(labels, 1.0)
-        for written, weight in given.items():
-            found = same_labels(written, labels)
-            if not found:
-                hint = nearest(written, map(str, labels))
-                raise InputError(f"`{name}` names {written!r}, which is no class. {hint}", *key)
-            weights |= dict.fromkeys(found, weight)
-        estimator.set_params(**{name: weights})
+    labels = [] if dataset.classes is None else dataset.classes.tolist()
+    for part in parts_of(estimator):
+        if isinstance(booster_of(part), XGBoost) and parameters(part).get("class_weight"):
+            raise InputError(
+                f"{type(part).__name__} ignores `class_weight`. Use `scale_pos_weight`, a "
+                "sampler in `steps`, or the dataset's `weight`.",
+                *key,
+            )
+        for name, given in _weights_by_label(part).items():
+            unknown = [written for written in given if not same_labels(written, labels)]
+            if not unknown:
+                named = {
+                    label: weight
+                    for written, weight in given.items()
+                    for label in same_labels(written, labels)
+                }
+                part.set_params(**{name: dict.fromkeys(labels, 1.0) | named})
+            elif part is estimator or any(isinstance(each, str) for each in unknown):
+                # Inside an ensemble, scikit-learn's own way is to number the classes.
+                hint = nearest(unknown[0], labels)
+                raise InputError(f"`{name}` names {unknown[0]!r}, which is no class. {hint}", *key)
 
 
 def needs_label_codes(estimator: Any, stops_early: bool) -> bool:
@@ -43,6 +46,8 @@ def needs_label_codes(estimator: Any, stops_early: bool) -> bool:
         return True
     if isinstance(own, HistogramBoosting) and _weights_by_label(estimator):
         return True  # it looks its weights up by code
+    if any(_weights_by_label(part) for part in parts_of(estimator) if part is not estimator):
+        return True  # an ensemble may hand its members codes, whatever it is given
     boosters = (booster_of(part) for part in parts_of(estimator))
     return any(booster and booster.needs_label_codes for booster in boosters)
 
@@ -61,11 +66,14 @@ def codes_among(known: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return order[np.searchsorted(known[order], classes)]
 
 
-def encode_class_weights(estimator: Any, labels: np.ndarray) -> None:
-    """For an estimator that is given each label's place in `labels`."""
-    for name, weights in _weights_by_label(estimator).items():
-        by_code = {code: weights[label] for code, label in enumerate(labels.tolist())}
-        estimator.set_params(**{name: by_code})
+def encode_class_weights(estimator: Any, classes: np.ndarray, known: np.ndarray) -> None:
+    """For an estimator that is given each class's place in `known`."""
+    labels = classes.tolist()
+    for part in parts_of(estimator):
+        for name, weights in _weights_by_label(part).items():
+            if list(weights) == labels:
+                by_code = {code: weights[labels[each]] for code, each in enumerate(known)}
+                part.set_params(**{name: by_code})
 
 
 def _weights_by_label(estimator: Any) -> dict[str, dict[Any, float]]:

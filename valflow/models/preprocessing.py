@@ -7,7 +7,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    OneHotEncoder,
+    StandardScaler,
+    TargetEncoder,
+)
 from sklearn.utils import get_tags
 
 from valflow.config.models import PreprocessSettings
@@ -82,6 +88,8 @@ def _giving_a_frame(transformer: ColumnTransformer, features: list[str]) -> Colu
     for part in parts_of(framed):
         if isinstance(part, OneHotEncoder):
             part.set_params(sparse_output=False)
+        elif isinstance(part, KBinsDiscretizer) and part.encode == "onehot":
+            part.set_params(encode="onehot-dense")
     try:
         framed.set_output(transform="pandas")
     except ValueError:  # a step has no `set_output`

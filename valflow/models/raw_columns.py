@@ -9,8 +9,8 @@ import pandas as pd
 
 from valflow.models.boosters import booster_of
 
-# As scikit-learn and CatBoost, LightGBM, and XGBoost put it.
-_NEEDS_NUMBERS = re.compile(r"convert .*to float|must be int, float")
+# As scikit-learn, NumPy and the boosters put it.
+_NEEDS_NUMBERS = re.compile(r"convert .*to float|must be int, float|could not be promoted")
 
 
 @contextmanager

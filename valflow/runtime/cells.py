@@ -38,7 +38,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return ""
-        return str(int(value)) if value.is_integer() and abs(value) < 1e18 else str(value)
+        return str(int(value)) if value.is_integer() and math.fabs(value) < 1e18 else str(value)
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):
