@@ -11,6 +11,10 @@ class ValflowError(Exception):
 
     exit_code = 1
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class InputError(ValflowError):
     """A mistake in the config, the data or the command.

@@ -157,7 +157,10 @@ def test_a_frame_of_any_dtypes_is_typed_and_left_alone(load_both):
     ]
     assert dataset.frame["levels"].cat.categories.tolist() == ["10", "9"]
     assert dataset.classes.tolist() == ["0", "1"]
-    assert dataset.row_labels.tolist() == ["p", "q", "p"] and dataset.source_dtypes["0"] == "Int64"
+    assert dataset.row_labels.tolist() == ["p", "q", "p"] and dataset.source_columns["0"] == (
+        0,
+        "Int64",
+    )
     pd.testing.assert_frame_equal(inputs.prepare(frame), dataset.frame.set_axis(frame.index))
 
 

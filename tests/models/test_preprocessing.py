@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from study_support import first_fold, fitted, mixed, numbers, prepared
 
 from valflow.models import preprocessing
@@ -130,3 +130,16 @@ def test_a_vector_target_works_with_any_regressor():
     frame = numbers().assign(z=lambda table: table["a"] ** 2)
     fit, split = fitted(frame, "SVR", dataset={"target": ["y", "z"]})
     assert fit.answer(split.scored).values.shape == (len(split.scored), 2)
+
+
+def test_a_live_pipeline_sees_the_callers_own_column_labels():
+    frame = numbers().set_axis([0, 1, "y"], axis=1)
+    fit, _ = fitted(frame, make_pipeline(FunctionTransformer(lambda X: X[[1]]), Ridge()))
+    assert fit.pipeline.estimator.coef_ == pytest.approx([-1], abs=0.5)
+
+
+def test_a_step_that_holds_xgboost_takes_text_labels():
+    selector = {"estimator": "xgboost.XGBClassifier", "params": {"n_estimators": 3}}
+    step = {"SelectFromModel": {"estimator": selector, "max_features": 2, "threshold": 0}}
+    fit, _ = fitted(mixed(), {"estimator": "LogisticRegression", "steps": [step]})
+    assert fit.stage.X.shape[1] == 2

@@ -1,5 +1,6 @@
 """A typed table with roles."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,7 +38,8 @@ class Dataset:
     row_labels: pd.Index | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # column -> why it is no feature
     unused: list[str] = field(default_factory=list)  # in `frame` only for the checks to read
-    source_dtypes: dict[str, str] = field(default_factory=dict)  # in the caller's DataFrame
+    # Each column's own label and dtype in the caller's DataFrame.
+    source_columns: dict[str, tuple[Hashable, str]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)  # what reading dropped or left out
     digest: str = ""  # 32 hex digits, over every value and role that a fit or a score can see
 

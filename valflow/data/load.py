@@ -1,7 +1,7 @@
 """From a dataset's settings to its typed rows and roles."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -104,7 +104,7 @@ def load_dataset(
         },
         row_labels=_row_labels(frame, main_rows, spans)[sheet.rows],
         left_out=left_out,
-        source_dtypes={} if frame is None else _source_dtypes(frame),
+        source_columns={} if frame is None else _source_columns(frame),
         findings=findings + notes.about_left_out(left_out) + notes.about_columns(used),
     )
     refuse_other_labels(dataset)
@@ -219,5 +219,5 @@ def _row_labels(frame: pd.DataFrame | None, main_rows: int, spans: Mapping[str, 
     return labels.to_flat_index().append(appended) if appended else labels
 
 
-def _source_dtypes(frame: pd.DataFrame) -> dict[str, str]:
-    return {str(name).strip(): str(dtype) for name, dtype in frame.dtypes.items()}
+def _source_columns(frame: pd.DataFrame) -> dict[str, tuple[Hashable, str]]:
+    return {str(name).strip(): (name, str(dtype)) for name, dtype in frame.dtypes.items()}

@@ -42,7 +42,8 @@ def _coefficients(
     intercepts = _numbers(fit.pipeline.estimator, "intercept_")
     if len(rows) == 1:
         # scikit-learn's are for the second class; ours say what makes the positive one likelier.
-        sign = -1.0 if dataset.positive == 0 else 1.0
+        codes = fit.pipeline.label_codes
+        sign = -1.0 if dataset.positive == (0 if codes is None else codes[0]) else 1.0
         has_one = intercepts is not None and intercepts.size == 1
         intercept = sign * intercepts.item() if intercepts is not None and has_one else None
         return _named(names, sign * rows[0]), intercept

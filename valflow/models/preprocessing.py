@@ -98,15 +98,17 @@ def _giving_a_frame(transformer: ColumnTransformer, features: list[str]) -> Colu
 
 
 def for_own_pipeline(dataset: Dataset, features: list[str]) -> list[Any]:
-    """A Pipeline picks its columns by the dtypes that pandas gave them."""
-    dtypes = {}
+    """A Pipeline picks its columns by the labels and dtypes that pandas gave them."""
+    dtypes, labels = {}, {}
     for name in features:
-        given = dataset.source_dtypes.get(name, "str")
+        label, given = dataset.source_columns.get(name, (name, "str"))
+        if label != name:
+            labels[name] = label
         if dataset.types[name] == "categorical" and given != "category":
             dtypes[name] = given if given in ("object", "string") else "str"
         elif dataset.types[name] == "numeric" and given in ("int64", "int32", "bool"):
             dtypes[name] = given
-    return [Retyped(dtypes)] if dtypes else []
+    return [Retyped(dtypes, labels)] if dtypes or labels else []
 
 
 def fold_levels(dataset: Dataset, features: list[str], keep_unseen: bool) -> list[Any]:

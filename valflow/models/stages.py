@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from valflow.data.dataset import Dataset
+from valflow.models.boosters import booster_of
 from valflow.models.building import parameters, parts_of
 from valflow.models.frozen import Frozen, digest
 from valflow.models.inner import Fitter, take
@@ -121,6 +122,8 @@ class Stages:
         Fitter(self.dataset, seed).set_folds(step, before.rows)
         if hasattr(step, "fit_resample"):
             return _resampled(before, step, X, y)
+        if self.dataset.classes is not None and any(map(_reads_codes_only, parts_of(step))):
+            y = np.unique(y, return_inverse=True)[1]
         X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else _fit_then(step, X, y)
         stage = Stage(X, before.y, before.weights, before.rows, before.source, before, step, alters)
         is_plain = all(type(part).__name__ in _TRANSFORM_AS_THEY_FIT for part in parts_of(step))
@@ -145,6 +148,11 @@ def alters_input(estimator: Any) -> bool:
 
 def own_copy(X: Any, is_needed: bool) -> Any:
     return copy.deepcopy(X) if is_needed else X
+
+
+def _reads_codes_only(part: Any) -> bool:
+    booster = booster_of(part)
+    return booster is not None and booster.needs_label_codes
 
 
 def _fit_then(step: Any, X: Any, y: np.ndarray) -> Any:

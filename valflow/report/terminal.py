@@ -1,6 +1,7 @@
 """What `valflow run` prints when it is done."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -105,10 +106,18 @@ def _print_ranking(ranking: Ranking, console: Console) -> None:
     show(console, listing)
 
 
+def _quoted(text: str) -> str:
+    """For a shell, which is to expand each ${NAME} and nothing else."""
+    parts = re.split(r"(\$\{\w+\})", text)
+    return "".join(
+        f'"{part}"' if n % 2 else shlex.quote(part) for n, part in enumerate(parts) if part
+    )
+
+
 def _print_next_steps(run: RunResult, console: Console) -> None:
     default = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path.cwd() / 'mlflow.db'}"
     is_default = run.tracking_uri.replace("\\", "/") == redact(default).replace("\\", "/")
-    store = "" if is_default else f" --tracking-uri {shlex.quote(run.tracking_uri)}"
+    store = "" if is_default else f" --tracking-uri {_quoted(run.tracking_uri)}"
     runs = {each.dataset: (each.run_id or "latest")[:RUN_PREFIX] for each in run.studies}
     which = "RUN" if len(runs) > 1 else next(iter(runs.values()))
     steps = [

@@ -175,10 +175,11 @@ class Levels(_Named):
 
 
 class Retyped(_Named):
-    """Hands columns over in the dtypes that a user's own Pipeline was written for."""
+    """Hands columns over with the labels and dtypes that a user's own Pipeline was written for."""
 
-    def __init__(self, dtypes: dict[str, str]) -> None:
+    def __init__(self, dtypes: dict[str, str], labels: dict[str, Any]) -> None:
         self.dtypes = dtypes
+        self.labels = labels
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.names_ = list(X.columns)
@@ -191,7 +192,7 @@ class Retyped(_Named):
             is_exact = column.dtype != float or (column == column.round()).all()
             if is_exact:
                 X[name] = column.astype(dtype)
-        return X
+        return X.rename(columns=self.labels)
 
 
 class BoosterFrame(TransformerMixin, BaseEstimator):
