@@ -6,6 +6,7 @@ FOLDER holds data.csv and study.pickle. The pickle stands for the top of such a 
 its grids and two splitters, all scikit-learn's own.
 """
 
+import contextlib
 import json
 import os
 import pickle
@@ -104,4 +105,6 @@ def study_in(folder):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    print(json.dumps(run(pd.read_csv(folder / "data.csv"), **study_in(folder))))
+    with contextlib.redirect_stdout(sys.stderr):  # MLflow prints a link to each run on a server
+        scores = run(pd.read_csv(folder / "data.csv"), **study_in(folder))
+    print(json.dumps(scores))
