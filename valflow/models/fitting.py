@@ -8,6 +8,7 @@ import numpy as np
 from valflow.data.dataset import Dataset
 from valflow.metrics.threshold import tune_threshold
 from valflow.models.boosters import Watched, booster_of
+from valflow.models.forests import is_forest
 from valflow.models.frozen import Frozen
 from valflow.models.inner import FOLDS, Fitter, take
 from valflow.models.labels import codes_among, encode_class_weights
@@ -23,7 +24,6 @@ _PREDICT_THE_LIKELIEST = """
     LogisticRegression MLPClassifier CalibratedClassifierCV LGBMClassifier XGBClassifier
     CatBoostClassifier
 """.split()
-_FORESTS = ("RandomForest", "ExtraTrees")
 
 
 @dataclass
@@ -84,7 +84,7 @@ def _fit_estimator(recipe: Recipe, stages: Stages, rows: np.ndarray, threads: in
         watched = Watched(stage.apply(watched_rows), y, weights, patience)
 
     # A forest's trees are the same on any number of threads; its summed predictions are not.
-    is_threaded = threads > 1 and _is_one_of(estimator, _FORESTS)
+    is_threaded = threads > 1 and is_forest(estimator)
     np.random.seed(recipe.seed)  # for code that draws from the global generator
     if is_threaded:
         estimator.set_params(n_jobs=threads)
@@ -145,11 +145,6 @@ def _calibrator(method: str, scores: np.ndarray, y: np.ndarray, weights: np.ndar
         GivenMargins(), method=method, cv=[(everything, everything)]
     )
     return calibrator.fit(scores, y, sample_weight=weights).set_params(cv=None)
-
-
-def _is_one_of(estimator: Any, families: tuple[str, ...]) -> bool:
-    kind = type(estimator)
-    return kind.__module__.startswith("sklearn.") and kind.__name__.startswith(families)
 
 
 def _predicts_likeliest(estimator: Any, is_users_own: bool) -> bool:

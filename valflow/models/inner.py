@@ -14,6 +14,7 @@ from valflow.data.dataset import Dataset
 from valflow.errors import ValflowError
 from valflow.models.boosters import HistogramBoosting, Watched, booster_of
 from valflow.models.building import parameters, parts_of
+from valflow.models.forests import fit_forest, is_forest
 from valflow.models.raw_columns import naming_raw_columns
 from valflow.splits.inner import inner_folds, inner_holdout, needs_own_inner_splits
 
@@ -82,7 +83,10 @@ class Fitter:
         if watched and (booster := booster_of(estimator)):
             arguments |= booster.watch(estimator, watched)
         with naming_raw_columns(estimator, X):
-            estimator.fit(X, y, **arguments)
+            if is_forest(estimator) and not arguments:
+                fit_forest(estimator, X, y)
+            else:
+                estimator.fit(X, y, **arguments)
         return estimator
 
     def set_folds(self, estimator: Any, rows: np.ndarray | None) -> None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import is_classifier
 
+from valflow.models.forests import forest_importances, forest_outputs
 from valflow.models.neighbours import neighbour_outputs
 
 Outputs = Iterator[tuple[int, np.ndarray]]
@@ -32,16 +32,6 @@ class Rule:
 
 def _output(fitted: Any, X: Any, **arguments: Any) -> np.ndarray:
     return (fitted.predict_proba if is_classifier(fitted) else fitted.predict)(X, **arguments)
-
-
-def _forest_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
-    _output(_first_members(fitted, 1), X)  # refuses what the forest would refuse
-    X = X.tocsr().astype(np.float32) if sparse.issparse(X) else np.asarray(X, dtype=np.float32)
-    total: Any = 0.0
-    for count, tree in enumerate(fitted.estimators_, start=1):
-        total = total + _output(tree, X, check_input=False)
-        if count in values:
-            yield count, total / count
 
 
 def _first_members(fitted: Any, count: int) -> Any:
@@ -115,7 +105,7 @@ def _neighbours_are_exact(params: dict[str, Any]) -> bool:
     return params["weights"] in ("uniform", "distance") and params["metric"] != "precomputed"
 
 
-_FOREST = Rule("n_estimators", _is_seeded, _forest_outputs, _member_importances)
+_FOREST = Rule("n_estimators", _is_seeded, forest_outputs, forest_importances)
 _RULES = {
     "sklearn.RandomForest": _FOREST,
     "sklearn.ExtraTrees": _FOREST,
