@@ -47,16 +47,19 @@ class LocalPool:
                     worker.send(workload, tasks)
 
     def collect(self, backlog: Backlog, seconds: float) -> list[Reply]:
-        wait([worker.connection for worker in self._workers], seconds)
+        ready = wait([worker.connection for worker in self._workers], seconds)
         replies: list[Reply] = []
         for slot, worker in enumerate(self._workers):
             failure = None
             try:
-                while worker.connection.poll():
+                has_news = worker.connection in ready
+                while has_news:
                     replies += filter(None, [worker.receive()])
+                    has_news = bool(worker.tasks) and worker.connection.poll()
             except (EOFError, OSError):
                 failure = worker.cause_of_death()
-            if not failure and worker.deadline and time.monotonic() > worker.deadline:
+            is_late = not failure and worker.deadline and time.monotonic() > worker.deadline
+            if is_late and not worker.connection.poll():
                 failure = Failure(f"It did not finish in {worker.tasks[0].timeout:g} s.", "timeout")
             if failure:
                 worker.child.kill()

@@ -74,7 +74,8 @@ def _trees(forest: Any, X: np.ndarray, y: np.ndarray) -> Iterator[Any]:
     """The last tree that the forest grew, and all that it would have grown after it."""
     model = forest.estimators_[0]
     params, rows = model.get_params(), len(y)
-    y = np.searchsorted(forest.classes_, y) if is_classifier(forest) else np.asarray(y, dtype=float)
+    if is_classifier(forest):
+        y = np.searchsorted(forest.classes_, y).astype(np.int16)  # which each tree sorts quickest
     random = np.random.RandomState(forest.random_state)
     seeds = [int(random.randint(np.iinfo(np.int32).max)) for _ in range(forest.n_estimators)]
     for seed in seeds[_GROWN_BY_THE_FOREST - 1 :]:

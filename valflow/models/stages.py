@@ -68,6 +68,7 @@ class Stages:
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
+        self._labels = _quick_to_sort(dataset.classes)
         self._kept: OrderedDict[tuple[str, str], Stage] = OrderedDict()
 
     def clear(self) -> None:
@@ -93,8 +94,8 @@ class Stages:
 
     def target(self, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
         y = self.dataset.y[rows]
-        if self.dataset.classes is not None:
-            return self.dataset.classes[y] if recipe.features else y
+        if self._labels is not None:
+            return self._labels[y] if recipe.features else y
         return TARGET_TRANSFORMS[recipe.target_transform][0](y) if recipe.target_transform else y
 
     def _make_room(self, needed: set[tuple[str, str]]) -> None:
@@ -130,6 +131,13 @@ class Stages:
         if is_plain and not alters and before.applied.get(key) is before.X:
             stage.applied[key] = X
         return stage
+
+
+def _quick_to_sort(classes: np.ndarray | None) -> np.ndarray | None:
+    """Estimators sort their labels several times, and NumPy's strings are quicker than Python's."""
+    if classes is None or not all(isinstance(each, str) and len(each) < 17 for each in classes):
+        return classes
+    return classes.astype(str)
 
 
 def rows_key(rows: np.ndarray) -> str:

@@ -22,7 +22,7 @@ PATIENCE_VARIABLE = "VALFLOW_STORE_PATIENCE"
 PATIENCE_SECONDS = 300
 GO_ON = "Finished fits are kept: run the same command with --resume to go on."
 
-_BATCH_SECONDS = 0.2
+_BATCH_SECONDS = 1.0
 _numbers = itertools.count()
 # In a Python session a child waits here for the next tracker, which so saves MLflow's import.
 _idle: dict[int, processes.Child] = {}  # by owner, since a forked process inherits this
