@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import cloudpickle
 import numpy as np
+from sklearn import config_context
 
 from valflow.engine.tasks import Failure, Fitted, Reply, Task, Workload
 from valflow.metrics.scoring import score
@@ -29,6 +30,7 @@ class Runner:
         self.metrics = workload.metrics.thaw()
         self.stages = Stages(workload.dataset)
         self.split = -1
+        self.checked: set[str] = set()
 
     def run(self, task: Task) -> Reply:
         start = time.perf_counter()
@@ -53,7 +55,10 @@ class Runner:
         split = self.workload.splits[task.split]
         train, scored = split.train, split.scored
         largest = max(task.recipes, key=lambda recipe: recipe.sweep.value if recipe.sweep else 0)
-        fit = fit_recipe(largest, self.stages, train, task.threads)
+        # Parameters that have passed scikit-learn's checks once need not do so for every tree.
+        with config_context(skip_parameter_validation=largest.key in self.checked):
+            fit = fit_recipe(largest, self.stages, train, task.threads)
+        self.checked.add(largest.key)
         model = cloudpickle.dumps(fit.pipeline) if task.keeps_model else None
         if not len(scored):
             return [Fitted(None, None, model)]

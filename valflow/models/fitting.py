@@ -22,7 +22,7 @@ _PREDICT_THE_LIKELIEST = """
     RandomForestClassifier ExtraTreesClassifier DecisionTreeClassifier BaggingClassifier
     HistGradientBoostingClassifier GradientBoostingClassifier KNeighborsClassifier
     LogisticRegression MLPClassifier CalibratedClassifierCV LGBMClassifier XGBClassifier
-    CatBoostClassifier
+    CatBoostClassifier GaussianNB LinearDiscriminantAnalysis QuadraticDiscriminantAnalysis
 """.split()
 
 

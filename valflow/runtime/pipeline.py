@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from .votes import is_plain_svc, winners_and_scores
+
 # name -> the function, and its inverse
 TARGET_TRANSFORMS: dict[str, tuple[Any, Any]] = {
     "log": (np.log, np.exp),
@@ -49,8 +51,13 @@ class FittedPipeline:
             return self._cut(Answers(proba.argmax(axis=1), proba))
         if self.predicts_likeliest:
             return self.from_output(self.estimator.predict_proba(X))
+        has_proba = hasattr(self.estimator, "predict_proba")
+        if is_plain_svc(self.estimator) and not has_proba:
+            winners, scores = winners_and_scores(self.estimator, X)
+            values = self._positions(self.estimator.classes_)[winners]
+            return self._cut(Answers(values, None, self._decision_by_class(scores)))
         values = self._positions(self.estimator.predict(X))
-        if hasattr(self.estimator, "predict_proba"):
+        if has_proba:
             return self._cut(Answers(values, self._probabilities(self.estimator.predict_proba(X))))
         return self._cut(Answers(values, None, self._decision(X)))
 
@@ -86,7 +93,9 @@ class FittedPipeline:
     def _decision(self, X: Any) -> np.ndarray | None:
         if not hasattr(self.estimator, "decision_function"):
             return None
-        scores = np.asarray(self.estimator.decision_function(X))
+        return self._decision_by_class(np.asarray(self.estimator.decision_function(X)))
+
+    def _decision_by_class(self, scores: np.ndarray) -> np.ndarray | None:
         if scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
         elif getattr(self.estimator, "decision_function_shape", None) == "ovo":
