@@ -11,7 +11,7 @@ _SHORT_FORMS: dict[str, dict[str, Any]] = {
     "PreprocessSettings": {"enum": ["auto", "none"]},
     "MetricSettings": {"type": "string"},
     "SelectSettings": {"type": "string"},
-    "ModelSettings": {"type": "string"},
+    "ModelSettings": {"type": ["string", "null"]},  # null removes a base config's
     "DeriveSettings": {"type": "string"},
     "ThresholdSettings": {"type": ["string", "number"]},
     "EarlyStoppingSettings": {"type": ["integer", "boolean"]},
