@@ -11,7 +11,7 @@ import yaml
 
 from valflow.config.display import as_written
 from valflow.config.document import Document, Place, read_document
-from valflow.config.environment import expand
+from valflow.config.environment import Expanded, expand
 from valflow.config.layers import assignment, nested, overlay, with_bases
 from valflow.config.settings import Settings
 from valflow.config.validation import validated
@@ -83,17 +83,18 @@ class Config:
         return value
 
     def _anchor_paths(self, values: Any, key: Key) -> None:
-        """Makes a relative path from a base file or the command line start where it was written."""
+        """A relative path from a base file starts there; one from the shell, in its folder."""
         if not isinstance(values, dict) or key[2:3] in (("models",), ("where",), ("types",)):
             return
         for name, value in values.items():
             if name == "path" and isinstance(value, str | os.PathLike):
-                values[name] = self._anchored(os.fspath(value), self._place((*key, name)))
+                is_from_outside = isinstance(value, Expanded) and value.written.startswith("$")
+                start = None if is_from_outside else self._place((*key, name)).folder
+                values[name] = self._anchored(os.fspath(value), start or Path.cwd())
             else:
                 self._anchor_paths(value, (*key, str(name)))
 
-    def _anchored(self, path: str, place: Place) -> str:
-        start = place.folder or Path.cwd()
+    def _anchored(self, path: str, start: Path) -> str:
         if start != self.folder and os.path.exists(start / path):  # noqa: PTH110 (never raises)
             return str(start / path)
         return path
