@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import io
 import os
 import shlex
 import signal
@@ -250,6 +251,8 @@ def main() -> NoReturn:
     from valflow.processes import allow_fork
 
     allow_fork()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe gets UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers fill the cores
     gc.set_threshold(100_000)  # importing makes millions of objects and no garbage
     signal.signal(signal.SIGINT, signal.default_int_handler)

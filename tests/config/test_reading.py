@@ -160,3 +160,9 @@ def test_a_dataset_overrides_level_by_level():
 def test_a_duration_as_a_holdouts_size_is_told_what_to_write():
     message = refusal(BASE + "split: {test: {size: 28d}}")
     assert "line 5" in message and "{strategy: rolling, folds: 1, horizon: 28d}" in message
+
+
+@pytest.mark.parametrize("written", ["0.25", "{size: 25%}", "{strategy: Holdout, size: '0.25'}"])
+def test_a_share_as_people_type_it(written):
+    test = load(BASE + f"split: {{test: {written}}}").settings.split.test
+    assert (test.strategy, test.size) == ("holdout", 0.25)

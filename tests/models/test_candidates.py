@@ -48,7 +48,7 @@ def test_a_grid_is_in_scikit_learns_order_with_readable_names():
 
 
 def test_values_as_people_type_them():
-    params = {"bootstrap": "no", "max_depth": "None", "n_estimators": 1e1, "n_jobs": -1}
+    params = {"bootstrap": "no", "max_depth": "None", "n_estimators": "1e1", "n_jobs": -1}
     forest = entrants({"estimator": "RandomForestRegressor", "params": params}, seed=7)[0]
     made = forest.recipe.estimator.thaw()
     assert (made.bootstrap, made.max_depth, repr(made.n_estimators)) == (False, None, "10")
@@ -99,6 +99,17 @@ def test_an_estimator_for_each_task():
         ("os.getpid", "'os.getpid' is not an estimator"),
         ("category_encoders.Thing", "pip install category-encoders"),
         ("StandardScaler", "StandardScaler cannot predict"),
+        ("KMeans", "KMeans is a clusterer"),
+        ({"estimator": {"regression": "SVC"}}, "SVC is a classifier, so it does not do regression"),
+        ({"estimator": "Ridge", "grid": {"alpha": [1, -1]}}, "m.grid.alpha: The 'alpha' parameter"),
+        ({"estimator": "Ridge", "params": {"solver": "sdv"}}, "Got 'sdv' instead"),
+        (
+            {
+                "estimator": "Ridge",
+                "preprocess": {"numeric": {"SimpleImputer": {"strategy": "avg"}}},
+            },
+            "m.preprocess: The 'strategy' parameter",
+        ),
         ({"estimator": "Ridge", "params": {"alhpa": 1}}, "params.alhpa: Ridge has no parameter"),
         ({"estimator": "lightgbm.LGBMRegressor", "grid": {"num_laeves": [4]}}, "'num_leaves'"),
         (

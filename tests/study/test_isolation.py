@@ -27,10 +27,15 @@ def test_a_shared_fit_that_fails_is_tried_for_each_value():
 
 
 def test_when_all_fail_the_errors_are_grouped():
-    models = {name: {"estimator": "Ridge", "params": {"alpha": -1}} for name in ("one", "two")}
+    models = {
+        name: {"estimator": "KNeighborsRegressor", "params": {"n_neighbors": 500}}
+        for name in ("one", "two")
+    }
     with pytest.raises(valflow.ValflowError) as caught:
         valflow.run(config(models), {"d": numbers()})
-    assert caught.value.exit_code == 1 and str(caught.value).count("'alpha' parameter") == 1
+    assert (
+        caught.value.exit_code == 1 and str(caught.value).count("n_neighbors <= n_samples_fit") == 1
+    )
 
 
 def test_a_shared_step_is_fitted_once_a_fold():

@@ -1,6 +1,6 @@
 """What all settings share: no unknown keys, no changes once read, forgiving scalars."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -24,6 +24,8 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    other_keys: ClassVar[str] = ""  # where an unknown key may belong
+
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         """The mapping that a bare value stands for."""
@@ -34,12 +36,18 @@ class Section(BaseModel):
     def _known_keys(cls, value: Any) -> Any:
         if isinstance(value, cls):
             return value
-        if not isinstance(value, dict):
-            return cls.shorthand(value)
         valid = [field.alias or name for name, field in cls.model_fields.items()]
+        if not isinstance(value, dict):
+            if isinstance(expanded := cls.shorthand(value), dict):
+                return expanded
+            raise ValueError(
+                f"Expected keys and values, as in `{valid[0]}: ...`, but got {value!r:.60}. "
+                f"The keys are {', '.join(valid)}."
+            )
         for key in value:
             if key not in valid:
-                raise UnknownKeyError(key, f"Unknown key {key!r}. {nearest(key, valid)}")
+                hint = f"{nearest(key, valid)} {cls.other_keys}".strip()
+                raise UnknownKeyError(key, f"Unknown key {key!r}. {hint}")
         # A key left empty, as when its lines are commented out, takes its default.
         return {key: item for key, item in value.items() if item is not None}
 

@@ -137,9 +137,7 @@ class _Reader:
                 self.refuse(name_node, "a key must be plain text. Quote text that holds braces.")
             name = self.scalar(name_node)
             if name in own:
-                first = (
-                    self.places[(*key, str(name))].label if (*key, str(name)) in self.places else ""
-                )
+                first = self.places[(*key, str(next(each for each in own if each == name)))].label
                 self.refuse(name_node, f"the key {name!r} is a duplicate ({first}). Keep one.")
             self.places[(*key, str(name))] = self.place(name_node)
             own[name] = self.value(item, (*key, str(name)))

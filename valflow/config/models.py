@@ -1,6 +1,6 @@
 """The `models` and `preprocess` sections."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
@@ -8,8 +8,6 @@ from valflow.config.base import Bounds, Count, Listed, Section, Word
 
 
 class PreprocessSettings(Section):
-    mode: Word[Literal["auto", "none", "steps"]] = "steps"
-    """What the short forms `preprocess: auto` and `preprocess: none` set."""
     numeric: Listed[Any] = []
     """Steps for numbers and booleans."""
     categorical: Listed[Any] = []
@@ -20,10 +18,18 @@ class PreprocessSettings(Section):
     """Steps for free text, run on each column by itself."""
     columns: dict[str, Listed[Any]] = {}
     """Steps for a named column, which leaves its type's block and comes last."""
+    mode: Word[Literal["auto", "none", "steps"]] = "steps"
+    """What the short forms `preprocess: auto` and `preprocess: none` set."""
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"mode": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _steps_are_used(self) -> "PreprocessSettings":
+        if self.mode != "steps" and self.model_fields_set != {"mode"}:
+            raise ValueError(f"Give `{self.mode}` or steps, not both.")
+        return self
 
 
 class Range(Section):
@@ -95,6 +101,8 @@ class EarlyStoppingSettings(Section):
 
 
 class ModelSettings(Section):
+    other_keys: ClassVar[str] = "The estimator's own arguments go under `params`."
+
     estimator: Any
     """A scikit-learn class or an import path; or one each for `classification`, `regression`."""
     params: dict[str, Any] = {}

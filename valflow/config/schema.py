@@ -7,7 +7,7 @@ from valflow.config.splits import KEYS_OF_STRATEGY
 
 # The bare values that stand for a whole section.
 _SHORT_FORMS: dict[str, dict[str, Any]] = {
-    "SplitterSettings": {"enum": list(KEYS_OF_STRATEGY)},
+    "SplitterSettings": {"anyOf": [{"enum": list(KEYS_OF_STRATEGY)}, {"type": "number"}]},
     "PreprocessSettings": {"enum": ["auto", "none"]},
     "MetricSettings": {"type": "string"},
     "SelectSettings": {"type": "string"},

@@ -49,11 +49,15 @@ class SplitterSettings(Section):
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
+        if isinstance(value, float):
+            return {"strategy": "holdout", "size": value}
         return {"strategy": value} if isinstance(value, str) else value
 
     @field_validator("size", mode="before")
     @classmethod
-    def _is_no_duration(cls, value: Any) -> Any:
+    def _is_a_share_or_a_count(cls, value: Any) -> Any:
+        if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)? ?%", value):
+            return float(value.removesuffix("%")) / 100
         if isinstance(value, str) and _DURATION.fullmatch(value):
             raise ValueError(
                 f"`size` is a share or a number of rows. To hold out the last {value}, write "
@@ -75,7 +79,7 @@ class SplitterSettings(Section):
 
 class SplitSettings(Section):
     test: SplitterSettings = SplitterSettings(strategy="holdout")
-    """The rows set aside for the chosen candidate alone, or `none`. Default: `holdout` of 0.2."""
+    """The rows set aside for the choice alone, or `none`. Default: `0.2`, which is a `holdout`."""
     validation: SplitterSettings | None = Field(None, alias="validate")
     """The folds that candidates are compared on. Default: `kfold` of 5; `rolling` with `time`."""
 

@@ -12,7 +12,6 @@ from valflow.errors import InputError, Key, nearest
 S = TypeVar("S", bound=Section)
 
 _EXPECTED = {
-    "model_type": "keys and values (`key: value`, with a space after the colon)",
     "dict_type": "names with their settings (`name: ...`, with a space after the colon)",
     "list_type": "a list, such as [a, b]",
     "string_type": "text (put it in quotes)",
@@ -47,6 +46,8 @@ def _problem(details: Any, values: Any) -> tuple[str, Key]:
     if kind == "literal_error":
         valid = re.findall(r"'([^']*)'", context["expected"])
         return f"{received} is not valid here. {nearest(details['input'], valid)}", key
+    if kind.startswith("int_") and details["loc"][-1] == "int":  # the first of `int | float`
+        return f"Expected a number, but got {received}.", key
     expected = _EXPECTED.get(kind) or re.sub(r"^\w+ should (be|have) ", "", details["msg"])
     return f"Expected {expected}, but got {received}.", key
 

@@ -23,6 +23,7 @@ from valflow.models.labels import match_class_weights, needs_label_codes, needs_
 from valflow.models.options import check_options, threshold_of, with_early_stopping
 from valflow.models.recipe import Recipe, Sweep
 from valflow.models.sweeps import rule_for
+from valflow.models.values import refuse_invalid_values
 from valflow.results.folds import Plan
 from valflow.results.study import Finding
 from valflow.runtime.cells import matches
@@ -67,6 +68,7 @@ class Assembler:
         match_class_weights(estimator, dataset, ("models", name))
         for part in (*steps, estimator):
             with_defaults(part, dataset, self.seed)
+            refuse_invalid_values(part, ("models", name), model)
         findings = caveats(name, steps, estimator, dataset, self.plan)
 
         settings, key = model.preprocess, key_of("preprocess")
@@ -145,9 +147,9 @@ class Assembler:
                 made.append(preprocessing.explicit(self.dataset, features, settings, key, dense))
             elif mode == "none" and has_own_steps:
                 made += preprocessing.for_own_pipeline(self.dataset, features)
-            self._preprocessors[memo] = [
-                _frozen(with_defaults(step, self.dataset, self.seed), key) for step in made
-            ]
+            for step in made:
+                refuse_invalid_values(with_defaults(step, self.dataset, self.seed), key)
+            self._preprocessors[memo] = [_frozen(step, key) for step in made]
         return self._preprocessors[memo]
 
 

@@ -1,6 +1,7 @@
 """Turns what a config says into unfitted estimators. The caller's own objects are only copied."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
@@ -14,6 +15,7 @@ from valflow.config.imports import import_object
 from valflow.errors import InputError, Key, nearest
 from valflow.models.classes import estimator_class
 
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _WORDS_FOR_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 _LISTS_OF_NAMED_PARTS = ("estimators", "steps", "transformer_list")
 
@@ -127,6 +129,8 @@ def _argument(kind: type, name: str, value: Any, key: Key) -> Any:
     built, default = _value(value, key), defaults(kind).get(name)
     if isinstance(default, bool) and isinstance(built, str):
         return _WORDS_FOR_BOOLEANS.get(built.lower(), built)
+    if type(default) in (int, float) and isinstance(built, str) and _NUMBER.fullmatch(built):
+        built = int(built) if built.lstrip("-").isdigit() else float(built)  # it was in quotes
     if isinstance(default, tuple) and isinstance(built, list):
         return tuple(built)
     if type(default) is int and isinstance(built, float) and built.is_integer() and built > 1:

@@ -19,7 +19,7 @@ def task_of_models(models: dict[str, ModelSettings], stated: Task | None) -> Tas
     for name, model in models.items():
         if isinstance(model.estimator, dict):
             continue
-        own = task_of(estimator_for(model, None, ("models", name)))
+        own = _TASKS.get(_kind_of(estimator_for(model, None, ("models", name))))
         if own and task and own != task:
             raise InputError(
                 f"This estimator is for {own}, but {reason} {task}. To use one config for both, "
@@ -31,12 +31,12 @@ def task_of_models(models: dict[str, ModelSettings], stated: Task | None) -> Tas
     return task
 
 
-def task_of(estimator: Any) -> Task | None:
+def _kind_of(estimator: Any) -> str | None:
     try:
-        return _TASKS.get(get_tags(estimator).estimator_type)
+        return get_tags(estimator).estimator_type
     except AttributeError:  # it does not inherit from scikit-learn's BaseEstimator
         if isinstance(estimator, ClassifierMixin | RegressorMixin):
-            return "classification" if isinstance(estimator, ClassifierMixin) else "regression"
+            return "classifier" if isinstance(estimator, ClassifierMixin) else "regressor"
         return None
 
 
@@ -63,5 +63,14 @@ def estimator_for(model: ModelSettings, task: Task | None, key: Key) -> Any:
     if not hasattr(estimator, "predict") and not hasattr(type(estimator), "predict"):
         raise InputError(
             f"{type(estimator).__name__} cannot predict. Transformers go in `steps`.", *spec_key
+        )
+    kind = _kind_of(estimator)
+    if kind and (
+        kind not in _TASKS or (isinstance(model.estimator, dict) and _TASKS[kind] != task)
+    ):
+        raise InputError(
+            f"{type(estimator).__name__} is a {kind.replace('_', ' ')}, so it does not do "
+            f"{task or 'classification or regression'}.",
+            *spec_key,
         )
     return estimator
