@@ -225,3 +225,19 @@ def test_an_estimator_that_overwrites_its_input_harms_no_other():
     runner.run(Task(0, 0, (rude,)))
     (after,), (alone,) = runner.run(Task(1, 0, (other,))).outcomes, first_fold(study, [other])
     assert after.result.held_out == alone.result.held_out
+
+
+def test_large_stages_are_let_go_without_changing_a_score(monkeypatch):
+    models = {"a": "LogisticRegression", "b": {"estimator": "GaussianNB", "steps": ["PCA"]}}
+    models["raw"] = {
+        "estimator": "HistGradientBoostingClassifier",
+        "features": ["income [k]"],
+        "preprocess": "none",
+    }
+    study = prepared(mixed(), models)
+    recipes = [each.recipe for each in study.lineup.known] * 2
+    expected = [first_fold(study, [each])[0].result.held_out for each in recipes]
+    monkeypatch.setattr("valflow.models.stages.SPARE_BYTES", 0)
+    monkeypatch.setattr("valflow.models.stages._MANY_ROWS", 0)
+    runner = Runner(study.workload)
+    assert [runner.run(Task(0, 0, (r,))).outcomes[0].result.held_out for r in recipes] == expected

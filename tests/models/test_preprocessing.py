@@ -143,3 +143,10 @@ def test_a_step_that_holds_xgboost_takes_text_labels():
     step = {"SelectFromModel": {"estimator": selector, "max_features": 2, "threshold": 0}}
     fit, _ = fitted(mixed(), {"estimator": "LogisticRegression", "steps": [step]})
     assert fit.stage.X.shape[1] == 2
+
+
+def test_models_share_preprocessing_whether_or_not_they_take_sparse_input():
+    steps = {"numeric": "SimpleImputer", "categorical": {"OneHotEncoder": {"sparse_output": False}}}
+    models = {"sparse": "LogisticRegression", "dense": "HistGradientBoostingClassifier"}
+    one, other = prepared(mixed(), models, preprocess=steps).lineup.known
+    assert one.recipe.step_keys == other.recipe.step_keys

@@ -35,6 +35,10 @@ MOST_ONE_HOT_LEVELS = 64
 ONE_HOT_CELLS = 60_000_000  # rows x one-hot columns, which bounds memory on large, wide data
 DENSE_WORDS = 200
 SPARSE_WORDS = 20_000
+_KEEP_DENSE = """
+    Pipeline StandardScaler MinMaxScaler MaxAbsScaler RobustScaler PowerTransformer
+    QuantileTransformer SimpleImputer KNNImputer OrdinalEncoder TargetEncoder PolynomialFeatures PCA
+""".split()
 
 
 def automatic(dataset: Dataset, features: list[str], rows: np.ndarray, sparse: bool) -> list[Any]:
@@ -78,8 +82,20 @@ def explicit(
             steps = _chain(specs, (*key, "columns", name))
             keeps_frame |= steps == "passthrough" and dataset.types[name] != "numeric"
             blocks.append(_for_one_column(name, steps))
-    transformer = _side_by_side(blocks, sparse_threshold=0.0 if dense else 0.3)
+    used = [(steps, names) for steps, names in blocks if len(names)]
+    is_dense = all(_is_dense(steps) for steps, _ in used)
+    if is_dense and by_type["numeric"] == features and not isinstance(used[0][0], str):
+        return used[0][0]  # which spares a copy of the data
+    # Where nothing is sparse, all models get equal transformers, and so share their fits.
+    transformer = _side_by_side(used, sparse_threshold=0.0 if dense or is_dense else 0.3)
     return _giving_a_frame(transformer, features) if keeps_frame else transformer
+
+
+def _is_dense(steps: Any) -> bool:
+    return isinstance(steps, str) or all(
+        type(part).__name__ in _KEEP_DENSE or getattr(part, "sparse_output", None) is False
+        for part in parts_of(steps)
+    )
 
 
 def _giving_a_frame(transformer: ColumnTransformer, features: list[str]) -> ColumnTransformer:

@@ -17,6 +17,7 @@ from valflow.models.recipe import Recipe
 from valflow.runtime.pipeline import TARGET_TRANSFORMS
 
 SPARE_BYTES = 200_000_000  # kept beyond what the current recipe needs
+_MANY_ROWS = 10_000
 
 # For these, `fit_transform(X)` is exactly `transform(X)`, so training rows are transformed once.
 _TRANSFORM_AS_THEY_FIT = """
@@ -31,7 +32,7 @@ _CAREFUL_PACKAGES = {"sklearn", "imblearn", "lightgbm", "xgboost", "catboost", "
 class Stage:
     """The training data as they leave one step."""
 
-    X: Any
+    X: Any  # None for a first stage that has let go of it
     y: np.ndarray  # labels as written, or the target on the scale that is fitted
     weights: np.ndarray | None
     rows: np.ndarray | None  # the dataset's row for each; None once a sampler has made new ones
@@ -49,9 +50,11 @@ class Stage:
 
     def apply(self, rows: np.ndarray, key: str | None = None) -> Any:
         """Any rows of the dataset, transformed as they are for predicting."""
+        if self.X is None:
+            return _rows_of(self.source, rows)
         key = key or rows_key(rows)
         if key not in self.applied:
-            X = self.before.apply(rows, key) if self.before else self.source.take(rows)
+            X = self.before.apply(rows, key) if self.before else _rows_of(self.source, rows)
             if self.transformer is not None:
                 X = self.transformer.transform(own_copy(X, self.alters_input))
             self.applied[key] = X
@@ -78,18 +81,18 @@ class Stages:
         """The recipe's last stage."""
         of_rows = rows_key(rows)
         keys = [(of_rows, key) for key in recipe.step_keys]
-        self._make_room(set(keys))
-        stage = None
-        for key, step in zip(keys, (None, *recipe.steps), strict=True):
-            if key not in self._kept:
-                self._kept[key] = (
-                    self._next(stage, step, of_rows, recipe.seed)
-                    if stage and step
-                    else self._first(recipe, rows, of_rows)
-                )
-            self._kept.move_to_end(key)
-            stage = self._kept[key]
-        assert stage is not None
+        if keys[-1] not in self._kept:
+            self._make_room(set(keys))
+        done = max((count for count, key in enumerate(keys) if key in self._kept), default=0)
+        first = stage = self._kept.get(keys[done]) or self._first(recipe, rows, of_rows)
+        self._keep(keys[done], stage)
+        for key, step in zip(keys[done + 1 :], recipe.steps[done:], strict=True):
+            stage = self._next(stage, step, of_rows, recipe.seed)
+            self._keep(key, stage)
+        if done == 0 and stage is not first and first.size > SPARE_BYTES // 10:
+            # The rows as they came are only a copy, and are quick to take again.
+            first.X, first.applied = None, {}
+            del self._kept[keys[0]]
         return stage
 
     def target(self, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
@@ -98,9 +101,11 @@ class Stages:
             return self._labels[y] if recipe.features else y
         return TARGET_TRANSFORMS[recipe.target_transform][0](y) if recipe.target_transform else y
 
+    def _keep(self, key: tuple[str, str], stage: Stage) -> None:
+        self._kept[key] = stage
+        self._kept.move_to_end(key)
+
     def _make_room(self, needed: set[tuple[str, str]]) -> None:
-        if needed <= self._kept.keys():
-            return
         spare = {key: stage.size for key, stage in self._kept.items() if key not in needed}
         excess = sum(spare.values()) - SPARE_BYTES
         for key, size in spare.items():
@@ -111,7 +116,7 @@ class Stages:
 
     def _first(self, recipe: Recipe, rows: np.ndarray, key: str) -> Stage:
         source = self.dataset.frame[list(recipe.features)]
-        X = source.take(rows)
+        X = _rows_of(source, rows)
         y, weights = self.target(recipe, rows), take(self.dataset.weights, rows)
         return Stage(X, y, weights, rows, source, applied={key: X})
 
@@ -131,6 +136,16 @@ class Stages:
         if is_plain and not alters and before.applied.get(key) is before.X:
             stage.applied[key] = X
         return stage
+
+
+def _rows_of(source: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    """Many rows of numbers go into one block, which scikit-learn then reads without copying."""
+    if len(rows) < _MANY_ROWS or source.empty or not (source.dtypes == "float64").all():
+        return source.take(rows)
+    block = np.empty((source.shape[1], len(rows)))
+    for place, (_, column) in zip(block, source.items(), strict=True):
+        np.take(column.to_numpy(), rows, out=place, mode="clip")
+    return pd.DataFrame(block.T, source.index[rows], source.columns, copy=False)
 
 
 def _quick_to_sort(classes: np.ndarray | None) -> np.ndarray | None:
