@@ -15,7 +15,7 @@ from valflow.models.stages import Stages
 from valflow.preparation import prepare_all
 
 PROBES = '''
-import json, os, time, uuid, warnings
+import json, multiprocessing, os, time, uuid, warnings
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 
@@ -63,6 +63,10 @@ class Unruly(RegressorMixin, BaseEstimator):
             time.sleep(3600)
         if self.fault == "warns":
             warnings.warn(f"loss is still {np.mean(y)}")
+        if self.fault == "spawns":
+            child = multiprocessing.Process(target=int)
+            child.start()
+            child.join()
         if self.fault == "prints":
             print("chatter")
         if self.fault == "scribbles":

@@ -9,10 +9,10 @@ def unruly(*faults):
 
 
 def test_each_fault_costs_only_its_candidate():
-    faults = ["raises", "nan", "exits", "killed", "hangs", "warns", "scribbles"]
+    faults = ["raises", "nan", "exits", "killed", "hangs", "warns", "scribbles", "spawns"]
     settings = config({"bad": unruly(*faults), "good": "Ridge"}, execution={"timeout": 2})
     (study,) = valflow.run(saved(numbers(), settings)).studies
-    assert study.candidates["status"].tolist() == ["failed"] * 4 + ["timeout"] + ["ok"] * 3
+    assert study.candidates["status"].tolist() == ["failed"] * 4 + ["timeout"] + ["ok"] * 4
     expected = ["RuntimeError: out of order", "NaN", "exit code 7", "signal 9", "in 2 s"]
     for words, error in zip(expected, study.candidates["error"], strict=False):
         assert words in error

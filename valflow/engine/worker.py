@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import multiprocessing
 import os
 import queue
 import sys
@@ -71,6 +72,7 @@ def _serve(connection: Connection, inherited: dict[str, Workload]) -> None:
     # One thread: the folds fill the cores, and sums do not then depend on how many there are.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     threadpool_limits(1)
+    multiprocessing.current_process().daemon = False  # or no estimator could start a process
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, inbox), daemon=True).start()
     runner = None

@@ -4,12 +4,14 @@ import ast
 import importlib
 import importlib.metadata
 import importlib.util
+import re
 import sys
 import sysconfig
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from valflow.models.frozen import digest
@@ -26,9 +28,12 @@ class Code:
     files: dict[str, bytes]  # the source of the rest, by relative path
     is_released: bool
 
-    @property
+    @cached_property
     def key(self) -> str:
-        return digest(sorted(self.files.items()))
+        builds = [
+            _unreleased_builds().get(name) for name in self.versions if name not in CORE_PACKAGES
+        ]
+        return digest(sorted(self.files.items()), *filter(None, builds))
 
 
 def code_of(modules: Iterable[str]) -> Code:
@@ -91,6 +96,20 @@ def importing_from(folders: list[Path]) -> Iterator[None]:
         own = {name for name in new if "." not in name and _location_of_own(name)}
         _imported_beside_configs.update(name for name in new if name.partition(".")[0] in own)
         sys.path[:] = [entry for entry in sys.path if entry not in added]
+
+
+@cache
+def _unreleased_builds() -> dict[str, list[str]]:
+    """The files' checksums, by import name, of what was installed from a folder or a repository.
+
+    Such a package changes without its version doing so.
+    """
+    builds = defaultdict(list)
+    for distribution in importlib.metadata.distributions():
+        if distribution.read_text("direct_url.json"):
+            for line in (distribution.read_text("RECORD") or "").splitlines():
+                builds[re.split("[/.]", line)[0]].append(line)
+    return builds
 
 
 def _own_files(name: str) -> dict[str, bytes]:
