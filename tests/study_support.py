@@ -68,7 +68,7 @@ class Unruly(RegressorMixin, BaseEstimator):
             child.start()
             child.join()
         if self.fault == "prints":
-            print("chatter")
+            print("chatter", flush=True)
         if self.fault == "scribbles":
             X[:] = 0
         self.level_ = np.nan if self.fault == "nan" else float(np.mean(y))

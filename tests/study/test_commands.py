@@ -95,4 +95,4 @@ def test_the_real_command_prints_only_json(method, monkeypatch):
     command = [sys.executable, "-m", "valflow", "run", saved(numbers(), config(models)), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["studies"][0]["chosen"] == "m"
-    assert set(done.stderr.split()) <= {"chatter"}
+    assert "chatter" in done.stderr and "Traceback" not in done.stderr

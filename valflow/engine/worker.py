@@ -72,7 +72,9 @@ def _serve(connection: Connection, inherited: dict[str, Workload]) -> None:
     # One thread: the folds fill the cores, and sums do not then depend on how many there are.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     threadpool_limits(1)
-    multiprocessing.current_process().daemon = False  # or no estimator could start a process
+    # So that an estimator can start processes of its own, as it would anywhere else.
+    multiprocessing.current_process().daemon = False
+    multiprocessing.set_start_method(None, force=True)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, inbox), daemon=True).start()
     runner = None
