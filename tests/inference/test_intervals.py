@@ -94,7 +94,7 @@ def test_copies_of_a_row_add_no_certainty_once_declared(name, role):
 
 def test_time_is_cut_into_ten_blocks_that_keep_equal_times_and_groups_whole():
     rows = np.arange(200)
-    times = np.datetime64("2020-01-01") + rows // 7
+    times = np.datetime64("2020-01-01") + (rows // 7).astype("timedelta64[D]")
     units = Units.of(dataset_of(rows, times=times), rows)
     assert units.count == 10 and not np.diff(units.codes)[np.diff(rows // 7) == 0].any()
     panel = Units.of(dataset_of(rows, times=times, groups=rows % 8), rows)

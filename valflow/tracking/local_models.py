@@ -46,7 +46,7 @@ def local_model(model: str, uri: str) -> Path | None:
         if match := re.fullmatch(pattern, model):
             try:
                 relocate(file)
-                with closing(sqlite3.connect(file, BUSY_SECONDS)) as database:
+                with closing(sqlite3.connect(file, timeout=BUSY_SECONDS)) as database:
                     rows = database.execute(query, match.groupdict()).fetchall()
             except sqlite3.Error:
                 return None

@@ -29,7 +29,7 @@ def home_of(file: Path) -> str:
 def relocate(file: Path) -> None:
     home = home_of(file)
     elsewhere = "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?"
-    with closing(sqlite3.connect(file, BUSY_SECONDS, isolation_level=None)) as database:
+    with closing(sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)) as database:
         if not database.execute(elsewhere, [HOME_TAG, home]).fetchall():
             return
         database.execute("BEGIN IMMEDIATE")

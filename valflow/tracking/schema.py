@@ -40,7 +40,7 @@ def create_sqlite(file: Path) -> None:
     """Makes the store in one transaction, unless the file has tables by then."""
     any_table = "SELECT 1 FROM sqlite_master LIMIT 1"
     file.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(file, BUSY_SECONDS, isolation_level=None)) as database:
+    with closing(sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)) as database:
         if database.execute(any_table).fetchall():
             return
         database.execute("BEGIN EXCLUSIVE")
