@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from valflow.checks import duplicate_rows, target_leak, undeclared_groups, undeclared_time
 from valflow.checks.setting import Setting
@@ -127,10 +128,12 @@ def _models(dataset: Dataset) -> dict[str, dict[str, Any]]:
     kind = "Classifier" if classes else "Regressor"
     linear: dict[str, Any] = {"estimator": "Ridge", "grid": {"alpha": [0.1, 1, 10, 100]}}
     if classes:
+        freedom = [0.1, 1] if rows > LARGE else [0.01, 0.1, 1, 10]
+        has_alpha = "alpha" in LogisticRegression().get_params()  # from scikit-learn 1.10, for C
         linear = {
             "estimator": "LogisticRegression",
             "params": {"max_iter": 1000},
-            "grid": {"C": [0.1, 1] if rows > LARGE else [0.01, 0.1, 1, 10]},
+            "grid": {"alpha": [1 / each for each in freedom]} if has_alpha else {"C": freedom},
         }
     tree = {"estimator": f"DecisionTree{kind}", "grid": {"min_samples_leaf": [2, 5, 15]}}
     forest: dict[str, Any] = {

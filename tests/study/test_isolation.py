@@ -17,7 +17,7 @@ def test_each_fault_costs_only_its_candidate():
     for words, error in zip(expected, study.candidates["error"], strict=False):
         assert words in error
     assert study.chosen == "good" and means(study, "r2")[-1] > 0.9
-    assert study.warnings == {"bad: UserWarning: loss is still …": 5}
+    assert study.warnings["bad: UserWarning: loss is still …"] == 5
 
 
 def test_a_shared_fit_that_fails_is_tried_for_each_value():

@@ -115,7 +115,7 @@ class Runner:
 def _gist(warning: Warning | str) -> str:
     """Its first line, without the figures that would make each fold's warning another one."""
     first = str(warning).strip().partition("\n")[0]
-    return re.sub(r"-?\d+\.\d+(e[-+]?\d+)?", "…", first).rstrip(":")
+    return re.sub(r"-?\d+\.\d+(e[-+]?\d+)?|(?<=pid=)\d+", "…", first).rstrip(":")
 
 
 def _message(kind: type, detail: object) -> str:

@@ -1,6 +1,7 @@
 """Finds the class that a config names, and proves that it is an estimator."""
 
 import importlib
+import warnings
 from typing import Any
 
 from valflow.config.imports import import_object
@@ -40,7 +41,8 @@ def _scikit_learn_class(name: str, *key: str | int) -> type:
         if isinstance(found, type) and hasattr(found, "fit"):
             return found
 
-    importlib.import_module("sklearn.experimental.enable_iterative_imputer")
+    with warnings.catch_warnings(action="ignore"):  # from scikit-learn 1.10 it is not needed
+        importlib.import_module("sklearn.experimental.enable_iterative_imputer")
     from sklearn.utils import all_estimators
 
     classes = dict(all_estimators())
