@@ -6,7 +6,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "valflow"
 LAYERS = [
     "runtime",
-    "errors limits secrets processes results",
+    "errors limits secrets tracebacks processes results",
     "config",
     "data",
     "splits",

@@ -15,6 +15,7 @@ import typer
 from valflow import __version__
 from valflow.errors import InputError, ValflowError
 from valflow.secrets import redact
+from valflow.tracebacks import own_fault
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -95,7 +96,7 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
     from valflow.config.load import load_config
 
     loaded = load_config(config, overrides or [])
-    from valflow.models.code import importing_from
+    from valflow.models.snapshot import importing_from
     from valflow.preparation import prepare_all
     from valflow.report.preview import print_preview
 
@@ -247,6 +248,12 @@ def _write(path: Path, text: str) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
+def _interrupt_once(number: int, frame: object) -> NoReturn:
+    """SIGTERM is a scheduler's way to say Ctrl-C. It may come twice: to us, and to our group."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> NoReturn:
     from valflow.processes import allow_fork
 
@@ -256,7 +263,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers fill the cores
     gc.set_threshold(100_000)  # importing makes millions of objects and no garbage
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's way to say Ctrl-C
+    signal.signal(signal.SIGTERM, _interrupt_once)
     status = invoke(sys.argv[1:])
     gc.freeze()  # or the exit would sweep them all
     sys.exit(status)
@@ -266,9 +273,12 @@ def invoke(words: list[str]) -> int:
     """Runs one command, and returns its exit code."""
     try:
         app(words, prog_name="valflow")
-    except ValflowError as error:
-        print(f"Error: {redact(str(error))}", file=sys.stderr)
-        return error.exit_code
     except SystemExit as stop:
         return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        known = error if isinstance(error, ValflowError) else own_fault(error, {})
+        print(f"Error: {redact(str(known))}", file=sys.stderr)
+        return known.exit_code
     return 0

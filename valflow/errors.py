@@ -30,6 +30,13 @@ class InputError(ValflowError):
         self.key: Key = key
 
 
+class FitError(ValueError):
+    """A failure of one candidate's fit, which costs that candidate alone.
+
+    Any other exception in a worker is valflow's own fault, and ends the run.
+    """
+
+
 def nearest(name: object, valid: Iterable[object]) -> str:
     """A sentence that offers the closest valid name, or lists the valid ones."""
     names = list(dict.fromkeys(str(each) for each in valid))

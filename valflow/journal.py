@@ -3,14 +3,14 @@
 import platform
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from valflow import __version__
 from valflow.config.load import Config
 from valflow.engine.engine import Job
 from valflow.engine.fingerprints import Fingerprints
-from valflow.models.code import code_of, valflow_source_key
+from valflow.models.code import valflow_source_key
 from valflow.models.frozen import digest, freeze
-from valflow.models.recipe import Entrant
 from valflow.outcome import Study
 from valflow.preparation import Prepared
 from valflow.report.html import render_report
@@ -25,9 +25,9 @@ from valflow.report.tables import (
 from valflow.results.folds import Contest, FoldResult
 from valflow.results.study import Fits, Ranking, StudyResult
 from valflow.runtime.model import FinalModel
-from valflow.secrets import redact
 from valflow.serving.pack import pack
 from valflow.tracking.events import FoldKind
+from valflow.tracking.hiding import Hider
 from valflow.tracking.tracker import StudyStart, Tracker
 
 
@@ -84,9 +84,7 @@ class Journal:
         self._progress.announce("refitting and logging")
         dataset = self._prepared.dataset
         result.fits, result.versions = self._fits, self._versions
-        result.warnings = {self._hide(text): count for text, count in self._warnings.most_common()}
-        for candidate in result.candidates:
-            candidate.error = candidate.error and self._hide(candidate.error)
+        result.warnings = dict(self._warnings.most_common())
         self._log.summarise(result, [each.candidate for each in contest.evaluations])
 
         chosen = next(each for each in contest.evaluations if each.candidate.name == result.chosen)
@@ -105,7 +103,10 @@ class Journal:
             for job in all_tested
             if (fold := job.evaluation.folds[0])
         ]
-        study = Study(result, folds_table(contest, test_rows), predictions_table(dataset, held_out))
+        # Before the report and the terminal cut or escape anything.
+        result = Hider(self._config.secrets).result(result)
+        predictions = predictions_table(replace(dataset, target=result.target), held_out)
+        study = Study(result, folds_table(contest, test_rows), predictions)
         splits = splits_table(dataset, self._prepared.plan)
         files = artifacts_of(study.folds, study.predictions, splits)
         self._log.artifacts(files | self._report(study))
@@ -116,30 +117,24 @@ class Journal:
         files = {"ranking.json": ranking.model_dump_json().encode()}
         self._log.artifacts(files | self._report(study, ranking))
 
-    def finish(self, study: Study, model: FinalModel | None, chosen: Entrant) -> Study:
+    def finish(self, study: Study, model: FinalModel | None) -> Study:
         """Logs the final model, registers it if it meets `require`, and closes the run."""
         result, tracking = study.result, self._config.settings.tracking
         if model is not None:
             study.model = model
-            code = self._fingerprints.code(chosen.recipe).files
-            code = code | code_of(freeze(model.inputs).modules).files
-            result.model_uri = self._log.model(
-                pack(model, self._prepared.dataset.frame.head(), code)
-            )
+            example = self._prepared.dataset.frame.head()
+            result.model_uri = self._log.model(pack(model, example, self._prepared.code.files))
             if tracking.register_as and not result.unmet:
-                name = tracking.register_as.replace("{dataset}", result.dataset)
+                name = tracking.register_as.replace("{dataset}", self._prepared.dataset.name)
                 result.registered = self._log.register(name, tracking.alias)
         self._log.finish(result)
         self._progress.close()
         return study
 
     def _report(self, study: Study, ranking: Ranking | None = None) -> dict[str, bytes]:
-        name = self._config.settings.name
+        name = self._config.shown("name") or self._config.settings.name
         page = render_report(name, study.result, study.predictions, self._config_text, ranking)
         return {"report.html": page.encode()}
-
-    def _hide(self, text: str) -> str:
-        return redact(text, self._config.secrets)
 
     def _start(self) -> StudyStart:
         prepared, config = self._prepared, self._config
@@ -147,8 +142,11 @@ class Journal:
         # What decides the results. How and where they are computed may change between attempts.
         fingerprint = digest(
             config.text(without=("execution",)),
+            config.from_environment(),
             dataset.name,
             dataset.digest,
+            freeze(prepared.inputs).key,
+            prepared.workload.metrics.key,
             [each.recipe.key for each in prepared.lineup.known],
             prepared.code.key,
             self._versions,

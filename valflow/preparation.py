@@ -24,6 +24,7 @@ from valflow.models.assembly import Assembler
 from valflow.models.code import Code, code_of
 from valflow.models.family import columns_named, families_of
 from valflow.models.frozen import freeze
+from valflow.models.stale import refuse_stale_modules
 from valflow.models.task import task_of_models
 from valflow.results.folds import Plan, Split
 from valflow.results.study import Finding
@@ -64,9 +65,9 @@ class Prepared:
 
     @cached_property
     def code(self) -> Code:
-        """All that the fits and scores run."""
+        """All that `derive`, the fits and the scores run."""
         modules = {name for entrant in self.lineup.known for name in entrant.recipe.modules}
-        return code_of(modules | freeze(self.metrics).modules)
+        return code_of(modules | freeze(self.metrics).modules | freeze(self.inputs).modules)
 
     @cached_property
     def workload(self) -> Workload:
@@ -77,9 +78,7 @@ class Prepared:
             splits=[*self.validation_splits, *self.plan.test, self.refit_split],
             import_path=[str(Path(entry).absolute()) for entry in sys.path],
             folder=str(Path.cwd()),
-            local_code=self.code.files,
-            versions=self.code.versions,
-            is_released=self.code.is_released,
+            code=self.code,
         )
 
     def findings(self) -> list[Finding]:
@@ -128,6 +127,8 @@ def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) 
     lineup = Lineup(families_of(settings.models, assembler), settings.seed)
     metric = _selection_metric(settings, metrics, dataset, plan, lineup)
     prepared = Prepared(settings, dataset, inputs, plan, metrics, metric, lineup)
+    for package in prepared.code.packages.values():
+        refuse_stale_modules(package)
     if prepared.fits > limits.FOLDS:
         raise InputError(
             f"{sum(lineup.counts.values()):,} candidates on {len(prepared.validation_splits):,} "

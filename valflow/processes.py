@@ -1,5 +1,6 @@
 """Starts the processes that fit models and write to MLflow."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -27,6 +28,7 @@ class Child:
 
     The child ignores Ctrl-C, which is the parent's to handle, and whatever it prints goes to
     stderr. `serve` must return when the connection ends, so that no child outlives its parent.
+    Each child leads a process group, so that the processes which it starts end with it.
     """
 
     def __init__(self, serve: Callable[..., None], *args: Any) -> None:
@@ -50,8 +52,16 @@ class Child:
     def kill(self) -> None:
         if self.process.is_alive():
             os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        kill_group(self.process.pid)
         self.process.join()
         self.connection.close()
+
+
+def kill_group(leader: int) -> None:
+    """Ends a child's process group, whether or not the child itself still runs."""
+    if os.name == "posix":
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # it is empty
+            os.killpg(leader, signal.SIGKILL)
 
 
 def _enter(
@@ -61,7 +71,14 @@ def _enter(
     args: tuple[Any, ...],
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if inherited is not None:
         inherited.close()
+    if os.name == "posix":
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # it may print from outside the foreground
+        # Were its own children to hold this end, the parent could not tell that it had died.
+        os.set_inheritable(connection.fileno(), False)
+        os.register_at_fork(after_in_child=connection.close)
     os.dup2(2, 1)
     serve(connection, *args)

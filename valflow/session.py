@@ -13,7 +13,7 @@ from valflow.engine.engine import Engine, Reuse
 from valflow.engine.pool import LocalPool, Pool
 from valflow.inference.ranking import rank_models
 from valflow.journal import Journal
-from valflow.models.code import importing_from
+from valflow.models.snapshot import importing_from
 from valflow.outcome import Run, Study
 from valflow.preparation import Prepared, prepare_all
 from valflow.report.progress import Progress
@@ -46,7 +46,14 @@ def run_studies(
                 with config.explaining(prepared.settings.name):
                     workload, metrics = prepared.workload, prepared.metrics
                     engine = Engine(
-                        workload, metrics, pool, cache, reuse, execution.timeout, on_tick
+                        workload,
+                        metrics,
+                        pool,
+                        cache,
+                        reuse,
+                        execution.timeout,
+                        on_tick,
+                        config.secrets,
                     )
                     journal = Journal(config, prepared, engine.fingerprints, tracker, progress)
                     studies[journal] = run_study(prepared, engine, journal)

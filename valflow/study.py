@@ -41,7 +41,7 @@ def run_study(prepared: Prepared, engine: Engine, journal: Journal) -> Study:
     engine.submit([*filter(None, [refit]), *tests.unique_jobs(but=refit)])
     result = protocol.conclude(validation, list(choices), tests)
     study = journal.publish(result, validation.contest, tests.of(None), tests.unique_jobs())
-    return journal.finish(study, protocol.final_model(refit), choices[None])
+    return journal.finish(study, protocol.final_model(refit))
 
 
 @dataclass
@@ -109,7 +109,7 @@ class _Protocol:
             return None
         is_the_tested_one = self.settings.refit == "train" and tests.jobs
         job = tests.of(None)[0] if is_the_tested_one else self._final_job(chosen, None)
-        job.keeps_model = True
+        job.keeps_model, job.uses_every_row = True, self.settings.refit == "all"
         return job
 
     def conclude(

@@ -81,3 +81,38 @@ def test_a_function_of_other_rows_is_refused(refused, make):
 )
 def test_a_faulty_function_is_named(refused, function, cause):
     assert cause in str(refused(DATA, derive={"import": function}))
+
+
+def by_a_pattern(frame):
+    return frame.assign(new=frame.filter(like="n_").sum(axis=1))
+
+
+def by_the_largest(frame):
+    return frame.assign(new=frame.filter(like="n_").max(axis=1))
+
+
+def by_a_default(frame):
+    return frame.assign(new=frame["n_a"] + frame.get("n_b", 0))
+
+
+def by_a_word(frame):
+    return frame.assign(new=(frame.filter(like="code_") == "E11").any(axis=1))
+
+
+def by_a_table(frame):
+    codes = frame.filter(like="code_").map({"E11": 1, "J45": 0}.__getitem__)
+    return frame.assign(new=codes.sum(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("function", "needs"),
+    [
+        *((each, ["n_a", "n_b"]) for each in (by_a_pattern, by_the_largest, by_a_default)),
+        *((each, ["code_a", "code_b"]) for each in (by_a_word, by_a_table)),
+    ],
+)
+def test_a_column_is_needed_though_training_never_shows_its_effect(load_both, function, needs):
+    columns = {"n_a": [1, 4, 2] * 9, "n_b": 0, "code_a": ["E11", "J45", "J45"] * 9, "code_b": "J45"}
+    columns |= {"other": [3, 1, 2] * 9, "word": "x", "y": [0.5, 2, 1] * 9}
+    _, inputs = load_both(columns, derive=function, features=["new"])
+    assert list(inputs.columns) == needs

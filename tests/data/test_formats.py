@@ -152,7 +152,7 @@ def test_a_frame_of_any_dtypes_is_typed_and_left_alone(load_both):
     dataset, inputs = load_both(frame)
     pd.testing.assert_frame_equal(frame, before)
     assert dataset.frame.iloc[0].tolist() == [
-        *(1, 1.5, "b", "10", pd.Timestamp("2023-12-31 23:00"), pd.Timestamp("2024-01-01")),
+        *(1, 1.5, "b", "10", *[pd.Timestamp("2024-01-01")] * 2),
         *(1, 1, 1.1, 60, "12"),
     ]
     assert dataset.frame["levels"].cat.categories.tolist() == ["10", "9"]
@@ -208,3 +208,39 @@ def test_a_failed_download_shows_no_credentials(load, url, name, exit_code):
 def test_download_limits(refused, url, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     assert f"limit of {value}" in str(refused(path=url.format("data.csv")))
+
+
+@pytest.mark.parametrize("marker", ["_delta_log/0.json", "metadata/v2.metadata.json", ".hoodie/x"])
+@pytest.mark.parametrize("path", [".", "sales", "sales/data"])
+def test_a_table_with_a_log_of_versions_is_refused(tmp_path, refused, marker, path):
+    for file in (marker, "data/0.parquet"):
+        (tmp_path / "sales" / file).parent.mkdir(parents=True)
+        pd.DataFrame({"x": [1, 2], "y": [0.5, 1]}).to_parquet(tmp_path / "sales" / file)
+    assert "keeps deleted and outdated rows" in str(refused(path=path))
+
+
+@pytest.mark.parametrize("name", [None, "shop"])
+def test_pandas_stored_index_is_no_feature_unless_it_is_named(tmp_path, load, name):
+    frame = pd.DataFrame(
+        {"x": [1, 5, 2, 4], "y": [0.5, 1, 2, 3]}, pd.Index([7, 7, 3, 3], name=name)
+    )
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert load(path="t.parquet").features == ["x"]
+    if name:
+        assert load(path="t.parquet", features=["x", name]).features == ["x", name]
+
+
+@pytest.mark.parametrize("form", ["csv", "frame", "nullable", "decimal"])
+def test_long_integers_stay_apart_as_labels_and_as_codes(tmp_path, load_both, form):
+    codes = [2**60 + each % 3 for each in range(30)]
+    frame = pd.DataFrame({"code": codes, "y": codes})
+    if form == "decimal":
+        typed = pa.array([decimal.Decimal(each) for each in codes], pa.decimal128(20, 0))
+        frame = pd.DataFrame(dict.fromkeys(frame, pd.arrays.ArrowExtensionArray(typed)))
+    if form == "nullable":
+        frame["code"] = pd.Series([*codes[:-1], None], dtype=object)
+    dataset, inputs = load_both(frame.to_csv(index=False) if form == "csv" else frame)
+    assert dataset.classes.tolist() == codes[:3]
+    assert dataset.frame["code"].cat.categories.tolist() == [str(each) for each in codes[:3]]
+    with pytest.raises(ValueError, match="cannot hold all the digits"):
+        inputs.prepare(pd.DataFrame({"code": [codes[1], None]}))

@@ -149,3 +149,29 @@ def test_kept_columns_are_as_written(trained, write):
 def test_a_bad_new_file_is_named(trained, predictable, content, keep, cause):
     with pytest.raises(InputError, match=cause):
         predictable(trained[1].narrowed(["count"]), content, keep=keep)
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell", "beside", "expected"),
+    [
+        (["1,000.5", "2.5"], "1,234", "12,5", 1234),
+        (["1.000,5", "2,5"], "1.234", "12.5", 1234),
+        (["1.000,5", "2,5"], 1.234, "12,5", 1.234),
+        (["2024-01-31", "2024-02-01"], "13/02/2024", "02/14/2024", pd.Timestamp("2024-02-13")),
+        (["31/01/2024", "01/02/2024"], "03/02/2024", "2024-05-06", pd.Timestamp("2024-02-03")),
+    ],
+)
+def test_a_cell_is_read_alike_alone_and_beside_another(load_both, trained, cell, beside, expected):
+    _, inputs = load_both(pd.DataFrame({"c": trained, "y": [0.5, 1]}))
+    for cells in ([cell], [cell, beside]):
+        assert inputs.prepare(pd.DataFrame({"c": cells}))["c"][0] == expected
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells"),
+    [([1.5, 2], ["1,234", "12,5"]), (["2024-01-31", "2024-02-01"], ["03/02/2024", "13/02/2024"])],
+)
+def test_a_neighbour_in_a_request_does_not_settle_an_ambiguous_cell(load_both, trained, cells):
+    _, inputs = load_both(pd.DataFrame({"c": trained, "y": [0.5, 1]}))
+    with pytest.raises(ValueError, match="could"):
+        inputs.prepare(pd.DataFrame({"c": cells}))

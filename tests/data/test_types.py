@@ -128,9 +128,33 @@ def test_months_and_quarters_start_on_their_first_day(column):
     assert set(column(["2024-04", "Apr 2024", "4/2024", "2024Q2"])) == {pd.Timestamp("2024-04-01")}
 
 
-def test_offsets_become_utc(column):
+def test_a_time_with_an_offset_keeps_its_own_clock(column):
     values = column(["2024-01-01T05:30:00+05:30", "2023-12-31 20:00:00-0400"])
-    assert values.tolist() == [pd.Timestamp("2024-01-01")] * 2
+    assert values.tolist() == [pd.Timestamp("2024-01-01 05:30"), pd.Timestamp("2023-12-31 20:00")]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "read"),
+    [("%Y-%m-%dT%H:%M:%S%z", {}), ("%d %b %Y %H:%M %z", {}), ("%Hh%M %d.%m.%Y %z", None)],
+)
+def test_features_follow_the_clock_and_order_follows_the_instant(load, spelling, read):
+    tokyo, london, york = (
+        pd.Timestamp(f"2024-03-02 {time}", tz=zone)
+        for time, zone in [("09:00", "Asia/Tokyo"), ("08:00", "UTC"), ("07:00", "America/New_York")]
+    )
+    cells = [each.strftime(spelling) for each in (york, tokyo, london)]
+    read = {"date_format": spelling} if read is None else read
+    dataset = load({"at": cells, "x": [1, 5, 2], "y": [1.5, 2, 3]}, time="at", read=read)
+    assert dataset.frame["at"].dt.hour.tolist() == [7, 9, 8]
+    assert dataset.times.argsort().tolist() == [1, 2, 0]
+
+
+def test_local_midnights_stay_a_day_apart_across_daylight_saving(load):
+    days = pd.date_range("2024-03-25", periods=14, tz="Europe/Berlin")
+    dataset = load(
+        {"at": days.astype(str), "x": np.arange(14) % 3, "y": np.arange(14) / 2}, time="at"
+    )
+    assert set(np.diff(dataset.times)) == {np.timedelta64(1, "D")}
 
 
 def test_day_or_month_first_needs_a_key(column):

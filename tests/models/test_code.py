@@ -1,7 +1,8 @@
 import sys
 
 from valflow.models import code
-from valflow.models.code import code_of, importing_from
+from valflow.models.code import code_of
+from valflow.models.snapshot import importing_from
 
 
 def test_own_modules_are_followed_through_imports_inside_functions(project):

@@ -85,7 +85,7 @@ class OwnForest(RandomForestRegressor):
     [
         {"estimator": OwnForest},
         {"estimator": "lightgbm.LGBMRegressor", "params": {"boosting_type": "dart"}},
-        {"estimator": "lightgbm.LGBMRegressor", "params": {"num_iterations": 5}},
+        {"estimator": "lightgbm.LGBMRegressor", "params": {"n_iter_no_change": 5}},
         {"estimator": "xgboost.XGBRegressor", "params": {"booster": "dart"}},
         {"estimator": "xgboost.XGBRegressor", "early_stopping": 5},
         {"estimator": RandomForestRegressor(random_state=np.random.RandomState(0))},
@@ -94,3 +94,18 @@ class OwnForest(RandomForestRegressor):
 def test_nothing_is_shared_where_it_would_not_be_exact(model):
     study = prepared(table(0, 0), {"m": {**model, "grid": {"n_estimators": [2, 4]}}})
     assert [each.recipe.sweep for each in study.lineup.known] == [None, None]
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_lightgbm_rounds_that_grow_no_tree(classes, seed):
+    params = {
+        "subsample": 0.5,
+        "subsample_freq": 1,
+        "colsample_bytree": 0.3,
+        "min_child_samples": 19,
+    }
+    frame = table(seed, classes)
+    assert_shared_equals_separate(
+        frame, "lightgbm.LGBM", classes, "n_estimators", [1, 6, 60], params
+    )

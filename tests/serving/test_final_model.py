@@ -71,3 +71,18 @@ def test_scikit_learns_scorers_and_inspection_take_it():
     assert X.columns[found.importances_mean.argmax()] in {"age", "zip"}
     with pytest.raises(TypeError, match="final"):
         model.fit(X, y)
+
+
+@pytest.mark.parametrize("labels", [("a", "b"), ("a", "b", "c")])
+def test_a_model_without_probabilities_gives_its_decision_scores(labels):
+    frame = customers().assign(
+        income=lambda each: np.array(labels)[each["age"] * len(labels) // 70]
+    )
+    model, _ = fitted(LinearSVC(), frame)
+    X = model.pipeline.transformers[0].transform(model.inputs.prepare(frame))
+    np.testing.assert_allclose(
+        model.decision_function(frame), model.pipeline.estimator.decision_function(X)
+    )
+    for rows in (frame, frame[:0]):
+        assert list(model.table(rows)) == ["prediction", *(f"decision_{each}" for each in labels)]
+    assert not hasattr(fitted()[0], "decision_function")

@@ -168,3 +168,21 @@ def test_models_without_probabilities_are_not_selected_by_them():
     assert run(frame, {"m": "LinearSVC"}, validate="loo").metric == "accuracy"
     with pytest.raises(valflow.InputError, match="no model gives them"):
         run(frame, {"m": "LinearSVC"}, metrics=["log_loss"])
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        "explained_variance",
+        "d2_absolute_error_score",
+        {"name": "own", "import": "sklearn.metrics.explained_variance_score", "direction": "max"},
+    ],
+)
+def test_a_score_that_one_row_cannot_have_is_undefined_and_chooses_nothing(metric):
+    frame, models = numbers(30).assign(day=range(30)), {"flat": "DummyRegressor", "line": "Ridge"}
+    one_row = {"strategy": "rolling", "folds": 4, "horizon": 1}
+    settings = config(models, validate=one_row, dataset={"time": "day"}, metrics=[metric])
+    with pytest.raises(valflow.ValflowError, match="undefined on every validation fold"):
+        valflow.run(settings, {"d": frame})
+    settings = config(models, validate="loo", dataset={"exclude": ["day"]}, metrics=[metric])
+    assert valflow.run(settings, {"d": frame}).studies[0].chosen == "line"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from valflow.errors import InputError, Key
@@ -52,6 +53,15 @@ def expand_text(text: str, secrets: dict[str, str], key: Key = ()) -> str:
         return os.environ[name]
 
     return _REFERENCE.sub(value_of, text)
+
+
+def expansions(value: Any, key: Key = ()) -> Iterator[tuple[Key, str]]:
+    """Every expanded value within `value`, with its key."""
+    if isinstance(value, Expanded):
+        yield key, str(plain(value))
+    elif isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from expansions(item, (*key, name))
 
 
 def plain(value: Any) -> Any:

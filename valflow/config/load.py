@@ -11,12 +11,13 @@ import yaml
 
 from valflow.config.display import as_written
 from valflow.config.document import Document, Place, read_document
-from valflow.config.environment import Expanded, expand
+from valflow.config.environment import Expanded, expand, expansions
 from valflow.config.layers import assignment, nested, overlay, with_bases
 from valflow.config.settings import Settings
 from valflow.config.validation import validated
 from valflow.errors import InputError, Key, ValflowError
-from valflow.secrets import redact
+from valflow.secrets import redact, redact_message
+from valflow.tracebacks import own_fault
 
 
 @dataclass
@@ -33,6 +34,10 @@ class Config:
             self._anchor_paths(values.get("datasets"), ("datasets",))
             self._anchor_paths(values.get("split"), ("split",))
             self.settings = validated(Settings, values)
+        # What the config itself spells out is no secret.
+        text = self.text() if self.secrets else ""
+        self.secrets = {value: name for value, name in self.secrets.items() if value not in text}
+        self._expanded = values
 
     @property
     def folders(self) -> list[Path]:
@@ -44,6 +49,14 @@ class Config:
         """The merged config as YAML, safe to store."""
         values = {k: v for k, v in as_written(self.written.values).items() if k not in without}
         return redact(yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
+
+    def from_environment(self) -> list[tuple[Key, str]]:
+        """The expanded values that decide results. What a path leads to is in the data's digest."""
+        return [
+            (key, value)
+            for key, value in expansions(self._expanded)
+            if key[0] not in ("execution", "tracking") and (key[-1] != "path" or "models" in key)
+        ]
 
     def shown(self, *key: str) -> str | None:
         """One value as it was written, safe to store."""
@@ -57,9 +70,11 @@ class Config:
             yield
         except InputError as error:
             where = self._where(error.key, dataset)
-            raise InputError(redact(f"{where}{error}", self.secrets)) from None
+            raise InputError(redact_message(f"{where}{error}", self.secrets)) from None
         except ValflowError as error:
-            raise ValflowError(redact(str(error), self.secrets)) from None
+            raise ValflowError(redact_message(str(error), self.secrets)) from None
+        except Exception as error:
+            raise own_fault(error, self.secrets) from None
 
     def _where(self, key: Key, dataset: str | None) -> str:
         if dataset is not None:

@@ -16,11 +16,13 @@ from valflow.runtime.casting import Rule
 from valflow.runtime.cells import MISSING_MARKERS, BadValueError, as_text, distinct
 from valflow.runtime.dates import day_first_shown_by, with_format
 from valflow.runtime.numerals import (
+    LARGEST_EXACT_INTEGER,
     ambiguous_number,
     decimal_shown_by,
     is_number,
     read_clock,
     read_number,
+    require_one_decimal_mark,
     unit_of,
 )
 
@@ -45,11 +47,29 @@ def type_column(
         column = _typed(table, values, read, rule, declared)
     except BadValueError as error:
         raise refusal(table, values, error, _remedy(str(values.name), error)) from None
+    if declared is None and column.rule.type == "numeric" and _merges_codes(values, column):
+        column = type_column(table, values, read, "categorical")
+        column.remarks.append("long")
     if declared is None and column.rule.type == "numeric" and _DATE_NAME.search(str(values.name)):
         days = column.values[~np.isnan(column.values)]
         if len(days) and days.min() > 20_000 and days.max() < 60_000:  # 1954 to 2064
             column.remarks.append("serial")
     return column
+
+
+def has_long_integers(column: Column) -> bool:
+    """Whether it holds numbers past those that a float keeps every digit of."""
+    if column.rule.type != "numeric" or not len(column.values):
+        return False
+    largest = max(np.fmax.reduce(column.values), -np.fmin.reduce(column.values))
+    return bool(largest >= LARGEST_EXACT_INTEGER)
+
+
+def instants_of(values: pd.Series, column: Column) -> np.ndarray:
+    """A column of dates as moments in UTC, whatever their zones."""
+    rule = column.rule
+    plain = None if rule.date_format or rule.missing else plain_dates(values, in_utc=True)
+    return replace(rule, in_utc=True).cast(values) if plain is None else plain
 
 
 def refusal(table: Table, values: pd.Series, error: BadValueError, remedy: str) -> InputError:
@@ -147,6 +167,16 @@ def _numbers(numbers: np.ndarray, rule: Rule) -> Column:
     return Column(rule.finite(numbers), rule, ["infinite"] if np.isinf(numbers).any() else [])
 
 
+def _merges_codes(values: pd.Series, column: Column) -> bool:
+    """Whether whole numbers that differ would become one. For an amount a few would not matter."""
+    if values.dtype.kind == "f" or not has_long_integers(column):
+        return False
+    texts = [text for text in distinct(values)[1] if text.lower() not in MISSING_MARKERS]
+    if not all(text.removeprefix("-").isdecimal() for text in texts):
+        return False
+    return len(set(map(float, texts))) < 0.99 * len(set(texts))
+
+
 def _written_numbers(
     table: Table,
     read: ReadSettings,
@@ -169,6 +199,7 @@ def _written_numbers(
         remarks.append("units")
     if any(text.lower().lstrip("+-") in ("inf", "infinity") for text in present):
         remarks.append("infinite")
+    require_one_decimal_mark(present, decimal)
     rule = replace(rule, decimal=decimal, clock=clock)
     return Column(rule.from_texts(codes, texts), rule, remarks + ["clock"] * clock)
 

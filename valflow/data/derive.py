@@ -14,7 +14,7 @@ from valflow.runtime.inputs import derive
 
 SAMPLE_ROWS = 50
 SINGLE_ROWS = 8
-
+VARIED_ROWS = 400
 Function = Callable[[pd.DataFrame], pd.DataFrame]
 
 
@@ -76,21 +76,76 @@ def _trials(frame: pd.DataFrame, sample: np.ndarray) -> list[np.ndarray]:
 def _columns_read(
     function: Function, frame: pd.DataFrame, made: pd.DataFrame, sample: np.ndarray
 ) -> list[str]:
-    """Takes away ever smaller blocks of columns, as long as the result stays the same."""
+    """The columns whose absence changes the result, and those whose values could."""
     few, expected = frame.iloc[sample], made.iloc[sample]
     if _difference(function, few, expected):
         return list(frame)
-    needs, blocks = list(frame), [list(frame)]
+    needs = _fewest_columns(function, few, expected, [])
+    # A column may matter only in rows that the sample lacks.
+    if _difference(function, frame[needs], made):
+        needs = _fewest_columns(function, frame, made, needs)
+    # A column that is 0 throughout adds nothing to a sum today, but it will in new rows.
+    varied = _varied(function, frame, sample, needs)
+    try:
+        return _fewest_columns(function, varied, derive(function, varied)[list(made)], needs)
+    except (ValueError, KeyError):  # it read a made-up value, and refused it
+        same = made.iloc[np.resize(sample, VARIED_ROWS)]
+        trials = {name: [each for each in frame if each == name or each in needs] for name in frame}
+        return [
+            name
+            for name in frame
+            if name in needs or _difference(function, varied[trials[name]], same)
+        ]
+
+
+def _fewest_columns(
+    function: Function, rows: pd.DataFrame, expected: pd.DataFrame, kept: list[str]
+) -> list[str]:
+    """Takes away ever smaller blocks of columns, as long as the result stays the same."""
+    needs, blocks = list(rows), [[name for name in rows if name not in kept]]
     while blocks:
         block = blocks.pop()
         taken = set(block)
         rest = [name for name in needs if name not in taken]
-        if not _difference(function, few[rest], expected):
+        if not _difference(function, rows[rest], expected):
             needs = rest
         elif len(block) > 1:
             blocks += [block[: len(block) // 2], block[len(block) // 2 :]]
-    # A column may matter only in rows that the sample lacks.
-    return list(frame) if _difference(function, frame[needs], made) else needs
+    return needs
+
+
+def _varied(
+    function: Function, frame: pd.DataFrame, sample: np.ndarray, needs: list[str]
+) -> pd.DataFrame:
+    """Sampled rows, whose other columns hold what the needed ones do, extremes and gaps."""
+    random = np.random.default_rng(0)
+    rows = frame.iloc[np.resize(sample, VARIED_ROWS)].reset_index(drop=True)
+    code = getattr(function, "__code__", None)
+    written = [each for each in code.co_consts if type(each) in (int, float, str)] if code else []
+    unusual: dict[str, list[Any]] = {
+        "f": [
+            np.nan,
+            0.0,
+            1.0,
+            -1e6,
+            1e6,
+            *(each for each in written if not isinstance(each, str)),
+        ],
+        "O": [None, "other", *(each for each in written if isinstance(each, str))],
+        "M": [pd.NaT, pd.Timestamp("1900-01-01"), pd.Timestamp("2200-01-01")],
+    }
+    usual: dict[str, list[Any]] = {kind: [] for kind in unusual}
+    for name in needs:
+        usual[frame[name].dtype.kind] += frame[name].drop_duplicates()[:VARIED_ROWS].tolist()
+    columns = dict(rows.items())
+    for name in [name for name in rows if name not in needs]:
+        kind = rows[name].dtype.kind
+        drawn = [
+            random.choice(np.array(values, dtype=object), VARIED_ROWS // 2)
+            for values in (unusual[kind], usual[kind] or unusual[kind])
+        ]
+        columns[name] = pd.Series(np.concatenate(drawn)).astype(rows[name].dtype)
+    return pd.DataFrame(columns)
 
 
 def _difference(

@@ -1,21 +1,32 @@
 """Sources whose columns have types of their own: DataFrames, Parquet and the bundled sets."""
 
+import contextlib
+import os
 import re
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from valflow.config.datasets import ReadSettings
 from valflow.data.files import File
 from valflow.data.layout import Expected
 from valflow.data.table import Table, make_table
 from valflow.errors import InputError, nearest
+from valflow.runtime.numerals import LARGEST_EXACT_INTEGER
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "linnerud", "wine")
+_VERSIONED_TABLES = {
+    "a Delta Lake": "_delta_log",
+    "an Iceberg": "metadata/*.metadata.json*",
+    "a Hudi": ".hoodie",
+    "a Paimon": "snapshot/snapshot-*",
+}
 
 
 def table_of_frame(frame: pd.DataFrame, named: Collection[str] = ()) -> Table:
@@ -42,12 +53,14 @@ def read_parquet(file: File, read: ReadSettings, expected: Expected) -> Table:
     else:
         with file.open() as stream:
             table = parquet.ParquetFile(pa.BufferReader(stream.read())).read(use_threads=False)
+    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
     while any(pa.types.is_struct(each.type) for each in table.schema):
         table = table.flatten()
     columns = [_from_arrow(column) for column in table.columns]
-    return _typed_table(
+    typed = _typed_table(
         file.name, table.column_names, columns, lambda row: f"{file.name}, row {row + 1}"
     )
+    return replace(typed, index_columns=[name for name in stored if isinstance(name, str)])
 
 
 def read_bundled(source: str) -> Table:
@@ -71,6 +84,7 @@ def _read_folder(source: str, folder: Path) -> pa.Table:
     def natural_order(path: Path) -> list[Any]:  # part-2 before part-10
         return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
 
+    _refuse_versioned_table(source, folder)
     paths = [
         path.as_posix()
         for path in sorted(folder.rglob("*"), key=natural_order)
@@ -92,9 +106,31 @@ def _read_folder(source: str, folder: Path) -> pa.Table:
     return dataset.dataset(paths, schema=schema, **options).to_table(use_threads=False)
 
 
+def _refuse_versioned_table(source: str, folder: Path) -> None:
+    """Such a table's files hold deleted and replaced rows too. Only its log tells which."""
+    inside = [Path(place) for place, _, _ in os.walk(folder)]
+    for place in [*inside, *folder.resolve().parents]:
+        for kind, marker in _VERSIONED_TABLES.items():
+            with contextlib.suppress(OSError):
+                if next(place.glob(marker), None):
+                    raise InputError(
+                        f"{source} holds files of {kind} table, which keeps deleted and outdated "
+                        "rows among them. Export its current rows to one Parquet file, or read it "
+                        "with its own library and pass the DataFrame to `valflow.run`.",
+                        "path",
+                    )
+
+
 def _from_arrow(column: pa.Array | pa.ChunkedArray) -> pd.Series:
     if pa.types.is_decimal(column.type):
-        column = column.cast(pa.string()).cast(pa.float64())
+        is_whole, column = column.type.scale == 0, column.cast(pa.string())
+        numbers = column.cast(pa.float64())
+        is_long = is_whole and (pc.max(pc.abs(numbers)).as_py() or 0) >= LARGEST_EXACT_INTEGER
+        if is_long:  # ids, as databases export them
+            return pd.Series(
+                [None if each is None else int(each) for each in column.to_pylist()], dtype=object
+            )
+        column = numbers
     if pa.types.is_integer(column.type) and column.null_count:
         return pd.Series(pd.arrays.ArrowExtensionArray(column))  # float64 would round long ids
     return column.to_pandas(date_as_object=False)
@@ -115,4 +151,9 @@ def simplest(values: pd.Series) -> pd.Series:
         return values.dt.to_timestamp()
     if values.dtype.kind == "m":
         return values.dt.total_seconds()
-    return values.infer_objects() if values.dtype == object else values
+    if values.dtype != object:
+        return values
+    # Beside a gap, whole numbers would become floats, and long ones would lose digits.
+    inferred = values.infer_objects()
+    is_rounded = inferred.dtype.kind == "f" and inferred.abs().max() >= LARGEST_EXACT_INTEGER
+    return values if is_rounded else inferred

@@ -16,6 +16,7 @@ from valflow.data.table import Table
 from valflow.data.tables import read_table
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text, matches
+from valflow.runtime.numerals import LARGEST_EXACT_INTEGER
 from valflow.secrets import redact
 
 
@@ -78,7 +79,11 @@ def _stacked(first: Table, second: Table) -> Table:
 
 def _joined(first: pd.Series, second: pd.Series) -> pd.Series:
     parts = [first, second]
-    if first.dtype != second.dtype and not all(each.dtype.kind in "iuf" for each in parts):
+    are_floats = all(
+        each.dtype.kind in "iuf" and not each.abs().ge(LARGEST_EXACT_INTEGER).any()
+        for each in parts
+    )
+    if first.dtype != second.dtype and not are_floats:
         parts = [pd.Series([as_text(v) or None for v in each], dtype="str") for each in parts]
     joined = pd.concat(parts, ignore_index=True)
     return joined.astype("category") if isinstance(first.dtype, pd.CategoricalDtype) else joined

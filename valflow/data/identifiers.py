@@ -19,6 +19,8 @@ _THINGS = (
 _IDENTIFIER = re.compile(
     rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THINGS}) ?(id|no|nr|num|number|key|code|#)"
 )
+# The names that pandas and Dask give an index, each time a table is saved and read again.
+STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|Unnamed: 0(\.\d+)+")
 _COUNTER = re.compile(r"unnamed \d+|index( level \d+)?|level 0|idx|row( ?names?| index)?")
 # A column may count 1, 2, 3 because that is what was measured, or set in an experiment.
 _MEASURE = re.compile(

@@ -14,8 +14,10 @@ from valflow.data.table import Table
 from valflow.data.tables import read_table
 from valflow.errors import InputError, nearest
 from valflow.runtime.casting import Rule
-from valflow.runtime.cells import BadValueError, as_text, folded, matches
+from valflow.runtime.cells import BadValueError, as_text, distinct, folded, matches
+from valflow.runtime.dates import day_first_shown_by
 from valflow.runtime.inputs import Inputs
+from valflow.runtime.numerals import decimal_shown_by, require_one_decimal_mark
 
 
 def read_new_rows(
@@ -111,10 +113,26 @@ def _cast(table: Table, values: pd.Series, rule: Rule, given: ReadSettings) -> A
             return rule.finite(plain[0])
         rule = replace(rule, decimal=assumed())
     dates_are_plain = rule.type == "datetime" and not (rule.date_format or rule.missing)
-    if dates_are_plain and (dates := plain_dates(values)) is not None:
+    if dates_are_plain and (dates := plain_dates(values, rule.in_utc)) is not None:
         return dates
     try:
-        return rule.cast(values)
+        return _as_the_file_shows(values, rule).cast(values)
     except BadValueError as error:
         remedy = f"Set `read.{error.setting}`." if error.setting else "Mend it, or leave it empty."
         raise refusal(table, values, error, remedy) from None
+
+
+def _as_the_file_shows(values: pd.Series, rule: Rule) -> Rule:
+    """A whole file is written one way, so one of its cells may settle how the others are read."""
+    if rule.type not in ("numeric", "datetime") or values.dtype.kind != "O":
+        return rule
+    texts = rule.without_unit(rule.without_markers(distinct(values)[1]))
+    if rule.type == "datetime":
+        return (
+            rule
+            if rule.day_first is not None
+            else replace(rule, day_first=day_first_shown_by(texts))
+        )
+    decimal = None if rule.clock else decimal_shown_by(texts)
+    require_one_decimal_mark(texts, decimal)
+    return replace(rule, decimal=decimal or rule.decimal)

@@ -9,6 +9,7 @@ from valflow.results.study import Finding
 REMARKS = {
     "codes": ("read-as", "note", "Read {} as categories: values have leading zeros.", "numeric"),
     "digits": ("read-as", "note", "Read {} as categories: the digits are text.", "numeric"),
+    "long": ("read-as", "note", "Read {} as categories: a number has too many digits.", "numeric"),
     "words": ("read-as", "note", "Read {} as categories: a few values are no numbers.", None),
     "parsed": ("read-as", "note", "Read the text in {} as numbers.", "categorical"),
     "units": ("read-as", "note", "Read {} as numbers, without their units or signs.", None),

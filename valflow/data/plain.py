@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from valflow.runtime.cells import MISSING_MARKERS
+from valflow.runtime.dates import ZONE
 from valflow.runtime.numerals import decimal_shown_by
 
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
@@ -43,12 +44,14 @@ def plain_numbers(
     return None if numbers is None else (numbers, decimal)
 
 
-def plain_dates(values: pd.Series) -> np.ndarray | None:
+def plain_dates(values: pd.Series, in_utc: bool = False) -> np.ndarray | None:
     if not (found := _starting_like(values, _DATE)):
         return None
     cells, first = found
     zoned = bool(re.search(r"[Z+-]", first[0][10:]))
-    return _cast(cells, pa.timestamp("us", "UTC" if zoned else None))
+    if zoned and not in_utc:
+        cells = pc.replace_substring_regex(cells, ZONE, r"\1")
+    return _cast(cells, pa.timestamp("us", "UTC" if zoned and in_utc else None))
 
 
 def holds(cells: Cells, letter: str) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import DatasetSettings
-from valflow.data.identifiers import is_named_identifier, why_no_feature
+from valflow.data.columns import instants_of
+from valflow.data.identifiers import STORED_INDEX, is_named_identifier, why_no_feature
 from valflow.data.notes import listed
 from valflow.data.sheet import Sheet
 from valflow.errors import InputError
@@ -52,6 +53,8 @@ def choose_features(
 def _why_left_out(sheet: Sheet, name: str, places: np.ndarray) -> str | None:
     if name in sheet.types:
         return None
+    if name in sheet.table.index_columns or STORED_INDEX.fullmatch(name):
+        return "pandas' index"
     if is_named_identifier(name, sheet.raw(name).iloc[: len(places)]):
         return "identifier"
     return why_no_feature(name, sheet.column(name), places)
@@ -69,7 +72,15 @@ def times_of(sheet: Sheet, name: str) -> np.ndarray:
             f"its format in `read.date_format`, or its type in `types`.",
             "time",
         )
-    return values.to_numpy()
+    clock = values.to_numpy()
+    if values.dtype.kind == "f":
+        return clock
+    # Where it gives the same order, the clock keeps a day's length across daylight saving.
+    instants = instants_of(sheet.raw(name), sheet.column(name))
+    if np.array_equal(clock, instants):
+        return clock
+    shown, true = (np.unique(each, return_inverse=True)[1] for each in (clock, instants))
+    return clock if np.array_equal(shown, true) else instants
 
 
 def weights_of(sheet: Sheet, name: str) -> np.ndarray:

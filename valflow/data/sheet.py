@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import ColumnType, DatasetSettings, Interval, RowFilter
-from valflow.data.columns import Column, check_date_format, type_column
+from valflow.data.columns import Column, check_date_format, has_long_integers, type_column
 from valflow.data.derive import run_derive
 from valflow.data.frames import simplest
 from valflow.data.select import rows_equal_to, rows_with, rows_within
@@ -17,8 +17,6 @@ from valflow.errors import InputError, nearest
 from valflow.runtime.casting import Rule
 from valflow.runtime.cells import matches
 from valflow.runtime.inputs import Derivation, Inputs, plain_frame
-
-LARGEST_EXACT_INTEGER = 2**53
 
 
 class Sheet:
@@ -128,9 +126,7 @@ class Sheet:
             if error.key[0] != "types":
                 raise
         else:
-            numeric = column.rule.type == "numeric"
-            rounded = numeric and (np.abs(column.values) >= LARGEST_EXACT_INTEGER).any()
-            if not rounded and column.rule.type != "text":
+            if not has_long_integers(column) and column.rule.type != "text":
                 return column
         return type_column(table, values, read, "categorical")
 

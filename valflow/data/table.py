@@ -27,6 +27,7 @@ class Table:
     typed: bool = False  # its source has types of its own, so text was meant as text
     unusable: dict[str, str] = field(default_factory=dict)  # column -> the error, if it is used
     findings: list[Finding] = field(default_factory=list)
+    index_columns: Sequence[str] = ()  # the index of the DataFrame that it was saved from
 
     @cached_property
     def decimal_marks(self) -> set[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from valflow import limits
 from valflow.config.datasets import ColumnType, DatasetSettings, ReadSettings, Task
-from valflow.data.columns import Column, holds_strings, refusal, type_column
+from valflow.data.columns import Column, has_long_integers, holds_strings, refusal, type_column
 from valflow.data.notes import listed
 from valflow.data.select import same_labels
 from valflow.data.table import Table
@@ -62,6 +62,12 @@ def read_target(
     first, declared = columns[0], types.get(str(columns[0].name))
     if len(columns) == 1 and task != "regression":
         column = type_column(table, first, settings.read, _label_type(first, declared))
+        if (
+            has_long_integers(column)
+            and first.dtype.kind != "f"
+            and (task or _holds_classes(first, column))
+        ):
+            column = type_column(table, first, settings.read, "categorical")
         _check_finite(table, first, column)
         if task or _holds_classes(first, column):
             classes, y = _labels(first, column, table.typed and holds_strings(first))
@@ -159,7 +165,8 @@ def _labels(values: pd.Series, column: Column, is_text: bool) -> tuple[np.ndarra
 
 
 def _is_integer(text: str) -> bool:
-    return text.removeprefix("-").isdecimal() and len(text) < 19 and str(int(text)) == text
+    is_whole = text.removeprefix("-").isdecimal() and len(text) < 21 and str(int(text)) == text
+    return is_whole and abs(int(text)) < 2**63
 
 
 def _positive(labels: list[Any], y: np.ndarray, named: Any) -> int | None:

@@ -4,9 +4,11 @@ An entry holds the predictions for both sides, from which any metric can be scor
 """
 
 import contextlib
+import errno
 import os
 import pickle
 import shutil
+import sys
 import time
 import uuid
 import zlib
@@ -15,8 +17,8 @@ from pathlib import Path
 
 from valflow.errors import ValflowError
 from valflow.results.folds import FoldResult, Predictions
+from valflow.tracebacks import FOLDER, project_folder
 
-FOLDER = ".valflow"
 _STALE_PART_SECONDS = 3600
 
 
@@ -30,7 +32,8 @@ class Entry:
 class Cache:
     def __init__(self, project: Path) -> None:
         self.folder = project / FOLDER / "folds"
-        self._exists = False
+        self._project = project
+        self._is_read_only = False
 
     def read(self, key: str) -> Entry | None:
         path = self.folder / key
@@ -46,10 +49,12 @@ class Cache:
         return entry
 
     def write(self, key: str, entry: Entry) -> None:
+        if self._is_read_only:
+            return
         content = pickle.dumps(entry, protocol=5)
         part = self.folder / f"{uuid.uuid4().hex}.part"
         try:
-            self._create()
+            project_folder(self._project, self.folder.name)
             with part.open("wb") as file:
                 file.write(_checksum(key, content))
                 file.write(content)
@@ -57,11 +62,14 @@ class Cache:
         except OSError as error:
             with contextlib.suppress(OSError):
                 part.unlink()
-            raise ValflowError(
-                f"Cannot write to {self.folder}: {error.strerror}. The folds finished so far are "
-                "kept. Make room (`valflow cache --clear` empties the cache), then run again "
-                "with --resume."
-            ) from None
+            problem = f"Cannot write to {self.folder}: {error.strerror}."
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise ValflowError(
+                    f"{problem} The folds finished so far are kept. Make room (`valflow cache "
+                    "--clear` empties the cache), then run again with --resume."
+                ) from None
+            self._is_read_only = True
+            print(f"{problem} The run goes on, but its folds are not cached.", file=sys.stderr)
 
     def entries(self) -> list[tuple[float, int, Path]]:
         """The time of last use, the size and the path of each, oldest first."""
@@ -78,17 +86,19 @@ class Cache:
         for used_at, size, path in entries:
             is_part = path.suffix == ".part"
             if time.time() - used_at > _STALE_PART_SECONDS if is_part else excess > 0:
-                path.unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # it is gone, or is not ours to remove
+                    path.unlink()
                 excess -= size
 
     def clear(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-    def _create(self) -> None:
-        if not self._exists or not self.folder.is_dir():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder.parent / ".gitignore").write_text("*\n", encoding="utf-8")
-            self._exists = True
+        try:
+            shutil.rmtree(self.folder)
+        except OSError as error:
+            if self.folder.exists() and (left := len(self.entries())):
+                raise ValflowError(
+                    f"Cannot empty {self.folder}: {error.strerror or error}. "
+                    f"{left:,} folds are left."
+                ) from None
 
 
 def _checksum(key: str, content: bytes | memoryview) -> bytes:

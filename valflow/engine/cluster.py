@@ -4,6 +4,7 @@ import contextlib
 import queue
 import time
 import uuid
+from collections.abc import Collection
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -37,7 +38,7 @@ class ClusterPool:
                 "Start it, or leave out `execution.cluster` to run on this machine."
             ) from None
         self._address, self._name = address, uuid.uuid4().hex
-        self._packages = sorted({name for each in workloads for name in each.versions})
+        self._packages = sorted({name for each in workloads for name in each.code.versions})
         self._checked: set[str] = set()
         self._slots: list[tuple[str, int]] = []
         self._counted_at, self._staffed_at = -_RECOUNT_SECONDS, time.monotonic()
@@ -86,6 +87,18 @@ class ClusterPool:
             if future in self._running:
                 replies += self._replies_of(future, self._running.pop(future)[1], backlog)
         return replies
+
+    def cancel(self, numbers: Collection[int]) -> None:
+        holders = {
+            address
+            for (address, _), tasks in self._running.values()
+            if any(task.number in numbers for task in tasks)
+        }
+        if holders:
+            with contextlib.suppress(OSError, KeyError):  # such a worker has left
+                self._client.run(
+                    remote.cancel, self._name, set(numbers), workers=[*holders], on_error="ignore"
+                )
 
     def close(self) -> None:
         with contextlib.suppress(OSError, RuntimeError, CancelledError):  # the scheduler has gone

@@ -2,22 +2,27 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from valflow.engine.backlog import Backlog
 from valflow.engine.cache import Cache, Entry
 from valflow.engine.fingerprints import Fingerprints
+from valflow.engine.messages import redacted
 from valflow.engine.pool import Pool
 from valflow.engine.tasks import Failure, Fitted, Reply, Task, Workload
+from valflow.errors import ValflowError
 from valflow.metrics.metric import Metric
 from valflow.metrics.scoring import score
 from valflow.models.recipe import Recipe
 from valflow.results.folds import Evaluation, FoldResult, Split
+from valflow.tracebacks import OWN_FAULT, summary, with_details
 
 Reuse = Literal["nothing", "released", "everything"]
 FINAL_FIT_TIMEOUTS = 10  # the test fit and the refit have more rows, and no rival to fall back on
+
+_task_numbers = itertools.count()
 
 
 @dataclass(eq=False)
@@ -31,6 +36,7 @@ class Job:
     on_result: Callable[["Job", FoldResult], None] | None = None
     is_final: bool = False
     keeps_model: bool = False
+    uses_every_row: bool = False
     model: bytes | None = None
     is_done: bool = False
 
@@ -49,7 +55,9 @@ class Engine:
         reuse: Reuse,
         timeout: float | None,
         on_tick: Callable[[], None],
+        secrets: Mapping[str, str],
     ) -> None:
+        self._secrets = secrets
         self.pool = pool
         self.fingerprints = Fingerprints(workload.dataset)
         self._workload, self._metrics, self._cache = workload, metrics, cache
@@ -57,8 +65,8 @@ class Engine:
         self._metric_keys = {each.name: each.key for each in metrics if each.function is None}
         self._split_numbers = {split: number for number, split in enumerate(workload.splits)}
         self._backlog = Backlog(self._still_wanted)
+        self._has_new_failures = False
         self._open: dict[int, tuple[Task, list[Job]]] = {}
-        self._numbers = itertools.count()
 
     def submit(self, jobs: list[Job]) -> None:
         shared: dict[object, list[Job]] = defaultdict(list)
@@ -80,6 +88,8 @@ class Engine:
                 self.pool.dispatch(self._workload, self._backlog)
                 replies = self.pool.collect(self._backlog, seconds=0.1)
                 finished = [pair for reply in replies for pair in self._sort_out(reply)]
+                if self._has_new_failures:
+                    self._cancel_unwanted()
                 # Workers get their next tasks before the driver turns to storing and logging.
                 self.pool.dispatch(self._workload, self._backlog)
                 for done, fitted in finished:
@@ -89,33 +99,53 @@ class Engine:
     def _queue(self, jobs: list[Job], threads: int = 1) -> None:
         first = jobs[0]
         task = Task(
-            number=next(self._numbers),
+            number=next(_task_numbers),
             split=self._split_numbers[first.split],
             recipes=tuple(job.recipe for job in jobs),
             timeout=self._timeout and self._timeout * (FINAL_FIT_TIMEOUTS if first.is_final else 1),
             keeps_model=first.keeps_model,
             threads=threads,
+            uses_every_row=first.uses_every_row,
         )
         self._open[task.number] = task, jobs
         self._backlog.add(task)
 
     def _still_wanted(self, task: Task) -> Task | None:
         """The task without the candidates that have failed on another split since."""
-        jobs = self._open[task.number][1]
+        _, jobs = self._open.get(task.number, (task, []))
         alive = [job for job in jobs if not job.is_settled]
         if not alive:
-            del self._open[task.number]
+            self._open.pop(task.number, None)
             return None
         if len(alive) < len(jobs):
             task = replace(task, recipes=tuple(job.recipe for job in alive))
             self._open[task.number] = task, alive
         return task
 
+    def _cancel_unwanted(self) -> None:
+        unwanted = {
+            number
+            for number, (_, jobs) in self._open.items()
+            if all(job.is_settled for job in jobs)
+        }
+        for number in unwanted:
+            del self._open[number]
+        self.pool.cancel(unwanted)
+        self._has_new_failures = False
+
     def _sort_out(self, reply: Reply) -> list[tuple[Job, Fitted]]:
         """Records the failures, and returns the rest."""
+        if reply.task not in self._open:  # it was cancelled, perhaps by an earlier study
+            return []
         task, jobs = self._open.pop(reply.task)
         outcomes = reply.outcomes
         if isinstance(outcomes, Failure):
+            if outcomes.is_own_fault:
+                raise ValflowError(
+                    self._explained(
+                        outcomes, f"While fitting {jobs[0].evaluation.candidate.name}: "
+                    )
+                )
             if len(jobs) > 1:  # it may be the largest value's fault alone
                 for job in jobs:
                     self._queue([job])
@@ -125,18 +155,31 @@ class Engine:
             self._backlog.record(task, reply.seconds)
         fitted = []
         for job, outcome in zip(jobs, outcomes, strict=True):
+            if job.is_settled:
+                continue
             if isinstance(outcome, Fitted):
                 fitted.append((job, outcome))
-            elif job.evaluation.status == "ok":
-                job.evaluation.status, job.evaluation.error = outcome.status, outcome.error
+            else:
+                job.evaluation.status, job.evaluation.error = (
+                    outcome.status,
+                    self._explained(outcome),
+                )
+                self._has_new_failures = True
         return fitted
+
+    def _explained(self, failure: Failure, context: str = "") -> str:
+        message = context + summary(failure.error, self._secrets)
+        if failure.is_own_fault:
+            message = f"{message.rstrip('.')}. {OWN_FAULT}"
+        return with_details(message, failure.traceback, self._secrets)
 
     def _store(self, job: Job, fitted: Fitted) -> None:
         job.model, job.is_done = fitted.model, True
         if fitted.result and fitted.train_predictions:
-            entry = Entry(fitted.result, fitted.train_predictions, self._metric_keys)
+            result = redacted(fitted.result, self._secrets)
+            entry = Entry(result, fitted.train_predictions, self._metric_keys)
             self._cache.write(self.fingerprints.fold(job.recipe, job.split), entry)
-            self._finish(job, fitted.result)
+            self._finish(job, result)
 
     def _finish(self, job: Job, result: FoldResult) -> None:
         job.evaluation.folds[job.position], job.is_done = result, True
@@ -157,9 +200,10 @@ class Engine:
             dataset = self._workload.dataset
             train = train | score(new, dataset, job.split.train, entry.train_predictions)
             held_out = held_out | score(new, dataset, job.split.scored, entry.result.predictions)
-        return replace(
+        result = replace(
             entry.result,
             train={each.name: train[each.name] for each in self._metrics},
             held_out={each.name: held_out[each.name] for each in self._metrics},
             reused=True,
         )
+        return redacted(result, self._secrets) if new else result

@@ -1,6 +1,7 @@
 """Workers on this machine. One that dies or hangs is replaced, and costs only its own task."""
 
 import time
+from collections.abc import Collection
 from multiprocessing.connection import wait
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from valflow.engine.worker import Worker
 
 _SECONDS_AHEAD = 0.2  # of short tasks, sent at once so that a worker never waits for the driver
 
+_SECONDS_OF_GRACE = 1.0  # for a cancelled task to end by itself, which is cheaper than a new worker
 # Kept between the runs of one Python session, which spares each the seconds of starting them.
 _idle_workers: list[Worker] = []
 
@@ -27,6 +29,9 @@ class Pool(Protocol):
     def collect(self, backlog: Backlog, seconds: float) -> list[Reply]:
         """Waits up to `seconds` for replies. Tasks that were lost go back into the backlog."""
 
+    def cancel(self, numbers: Collection[int]) -> None:
+        """Stops these tasks if they are running. A reply to them may still come."""
+
     def close(self) -> None: ...
 
 
@@ -35,6 +40,7 @@ class LocalPool:
         self.size = self.cores = size
         self._workloads = workloads
         self._workers = [self._worker() for _ in range(size)]
+        self._cancelled: dict[int, float] = {}  # task -> when its worker is killed
 
     def dispatch(self, workload: Workload, backlog: Backlog) -> None:
         slots = sorted(range(self.size), key=lambda slot: len(self._workers[slot].tasks))
@@ -50,18 +56,8 @@ class LocalPool:
         ready = wait([worker.connection for worker in self._workers], seconds)
         replies: list[Reply] = []
         for slot, worker in enumerate(self._workers):
-            failure = None
-            try:
-                has_news = worker.connection in ready
-                while has_news:
-                    replies += filter(None, [worker.receive()])
-                    has_news = bool(worker.tasks) and worker.connection.poll()
-            except (EOFError, OSError):
-                failure = worker.cause_of_death()
-            is_late = not failure and worker.deadline and time.monotonic() > worker.deadline
-            if is_late and not worker.connection.poll():
-                failure = Failure(f"It did not finish in {worker.tasks[0].timeout:g} s.", "timeout")
-            if failure:
+            failure = self._read(worker, replies) if worker.connection in ready else None
+            if failure := failure or self._overdue(worker):
                 worker.child.kill()
                 if worker.tasks:
                     replies.append(Reply(worker.tasks.popleft().number, failure))
@@ -69,6 +65,15 @@ class LocalPool:
                     backlog.add(task)
                 self._workers[slot] = self._worker()
         return replies
+
+    def cancel(self, numbers: Collection[int]) -> None:
+        held = [task.number for worker in self._workers for task in worker.tasks]
+        end = time.monotonic() + _SECONDS_OF_GRACE
+        self._cancelled = {
+            number: self._cancelled.get(number, end)
+            for number in held
+            if number in numbers or number in self._cancelled
+        }
 
     def close(self) -> None:
         for worker in self._workers:
@@ -78,6 +83,27 @@ class LocalPool:
                 worker.release()
                 _idle_workers.append(worker)
         self._workers = []
+
+    def _read(self, worker: Worker, replies: list[Reply]) -> Failure | None:
+        """Adds its replies to `replies`. Returns why it has ended, if it has."""
+        try:
+            while not isinstance(message := worker.receive(), Failure):
+                replies += filter(None, [message])
+                if not (worker.tasks and worker.connection.poll()):
+                    return None
+        except (EOFError, OSError):
+            return worker.cause_of_death()
+        return message
+
+    def _overdue(self, worker: Worker) -> Failure | None:
+        if not worker.tasks:
+            return None
+        task, now, failure = worker.tasks[0], time.monotonic(), None
+        if now > self._cancelled.get(task.number, now):
+            failure = Failure("It was cancelled.")
+        elif worker.deadline and now > worker.deadline:
+            failure = Failure(f"It did not finish in {task.timeout:g} s.", "timeout")
+        return None if failure and worker.connection.poll() else failure
 
     def _worker(self) -> Worker:
         while _idle_workers:

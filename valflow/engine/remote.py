@@ -36,16 +36,21 @@ class _Seat:
         self.pool = LocalPool(1, [])
         self.folder = tempfile.TemporaryDirectory(prefix="valflow-", ignore_cleanup_errors=True)
         self.is_wanted = True
+        self.cancelled: set[int] = set()
         self.in_use = threading.Lock()
         self.used_at = time.monotonic()
 
     def run(self, workload: Workload, tasks: list[Task]) -> list[Reply]:
         here = self.folder.name
-        for name, source in workload.local_code.items():
+        for name, source in workload.code.files.items():
             if not (path := Path(here, name)).exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(source)
-        workload = replace(workload, import_path=[here], folder=here, is_released=False)
+        packages = {
+            name: replace(each, folder=here) for name, each in workload.code.packages.items()
+        }
+        code = replace(workload.code, packages=packages, is_released=False)
+        workload = replace(workload, import_path=[here], folder=here, code=code)
         backlog = Backlog()
         for task in tasks:
             backlog.add(task)
@@ -53,6 +58,7 @@ class _Seat:
         with self.in_use:
             while len(replies) < len(tasks) and self.is_wanted:
                 self.pool.dispatch(workload, backlog)
+                self.pool.cancel(self.cancelled)
                 replies += self.pool.collect(backlog, 0.1)
             self.used_at = time.monotonic()
         return replies
@@ -75,6 +81,12 @@ def run_batch(run: str, workload: Workload, batch: Batch) -> list[Reply]:
                 _seats.pop(other).close()
         _seats[key] = _Seat()
     return _seats[key].run(workload, batch.tasks)
+
+
+def cancel(run: str, numbers: set[int]) -> None:
+    for key, seat in list(_seats.items()):
+        if key[0] == run:
+            seat.cancelled = seat.cancelled | numbers
 
 
 def end_run(run: str) -> None:

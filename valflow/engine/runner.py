@@ -1,25 +1,27 @@
 """Runs one task: fit once, predict once on each side, and score every metric from that."""
 
-import re
 import time
 import warnings
 from dataclasses import replace
+from traceback import format_exception
 
 import cloudpickle
 import numpy as np
 from sklearn import config_context
 
 from valflow.engine.tasks import Failure, Fitted, Reply, Task, Workload
+from valflow.errors import FitError
 from valflow.metrics.scoring import score
+from valflow.models.blame import candidates_code
 from valflow.models.fitting import Fit, fit_recipe
 from valflow.models.learned import learned_by
 from valflow.models.stages import Stages
 from valflow.models.sweeps import rule_for
 from valflow.results.folds import FoldResult, Learned, Predictions
 from valflow.runtime.pipeline import Answers
+from valflow.tracebacks import describe
 
-_LONGEST_MESSAGE = 600
-
+_MOST_WARNINGS = 50  # of one fit
 Answered = tuple[Answers, Answers, Learned]  # on the training rows, and on the scored rows
 
 
@@ -34,19 +36,28 @@ class Runner:
 
     def run(self, task: Task) -> Reply:
         start = time.perf_counter()
+        self.stages.reset_clock()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
                 outcomes = self._outcomes(task)
-            except (Exception, SystemExit) as error:
-                return Reply(task.number, Failure(_message(type(error), error)))
+            except Exception as error:
+                return Reply(task.number, failure_of(error))
         seconds = time.perf_counter() - start
-        warned = tuple(dict.fromkeys(_message(w.category, _gist(w.message)) for w in caught))
-        for position, outcome in enumerate(outcomes):
-            if isinstance(outcome, Fitted) and outcome.result:
-                result = replace(outcome.result, seconds=seconds / len(outcomes), warnings=warned)
+        texts = (f"{each.category.__name__}: {str(each.message).strip()}" for each in caught)
+        warned = tuple(dict.fromkeys(texts))[:_MOST_WARNINGS]
+        for position, alone in enumerate(self._seconds_alone(task, seconds)):
+            if isinstance(outcome := outcomes[position], Fitted) and outcome.result:
+                result = replace(outcome.result, seconds=alone, warnings=warned)
                 outcomes[position] = replace(outcome, result=result)
         return Reply(task.number, outcomes, seconds)
+
+    def _seconds_alone(self, task: Task, seconds: float) -> list[float]:
+        """What each recipe would have taken, had it shared neither its steps nor its fit."""
+        steps = self.stages.seconds_spent + self.stages.seconds_saved
+        rest = max(seconds - self.stages.seconds_spent, 0.0)
+        costs = [recipe.sweep.cost if recipe.sweep else 1 for recipe in task.recipes]
+        return [steps + rest * cost / max(costs) for cost in costs]
 
     def _outcomes(self, task: Task) -> list[Fitted | Failure]:
         if task.split != self.split:
@@ -57,9 +68,10 @@ class Runner:
         largest = max(task.recipes, key=lambda recipe: recipe.sweep.value if recipe.sweep else 0)
         # Parameters that have passed scikit-learn's checks once need not do so for every tree.
         with config_context(skip_parameter_validation=largest.key in self.checked):
-            fit = fit_recipe(largest, self.stages, train, task.threads)
+            fit = fit_recipe(largest, self.stages, train, task.threads, task.uses_every_row)
         self.checked.add(largest.key)
-        model = cloudpickle.dumps(fit.pipeline) if task.keeps_model else None
+        with candidates_code():
+            model = cloudpickle.dumps(fit.pipeline) if task.keeps_model else None
         if not len(scored):
             return [Fitted(None, None, model)]
         if len(task.recipes) == 1:
@@ -75,14 +87,11 @@ class Runner:
         estimator, stage = fit.pipeline.estimator, fit.stage
         rule = rule_for(estimator)
         assert rule is not None
-        on_train, on_scored = (
-            dict(
-                rule.outputs(
-                    estimator, fit.transformed(rows), sorted(set(values)), stage.X, stage.y
-                )
+        inputs, counts = [fit.transformed(rows) for rows in (train, scored)], sorted(set(values))
+        with candidates_code():  # separate fits follow, and show whose fault it is
+            on_train, on_scored = (
+                dict(rule.outputs(estimator, X, counts, stage.X, stage.y)) for X in inputs
             )
-            for rows in (train, scored)
-        )
         return [
             (
                 fit.pipeline.from_output(on_train[value]),
@@ -112,12 +121,8 @@ class Runner:
         return Fitted(result, trained, model)
 
 
-def _gist(warning: Warning | str) -> str:
-    """Its first line, without the figures that would make each fold's warning another one."""
-    first = str(warning).strip().partition("\n")[0]
-    return re.sub(r"-?\d+\.\d+(e[-+]?\d+)?|(?<=pid=)\d+", "…", first).rstrip(":")
-
-
-def _message(kind: type, detail: object) -> str:
-    text = " ".join(str(detail).split())
-    return f"{kind.__name__}: {text[:_LONGEST_MESSAGE]}".rstrip(": ")
+def failure_of(error: Exception) -> Failure:
+    traceback = "".join(format_exception(error))
+    if isinstance(error, FitError):
+        return Failure(str(error), traceback=traceback if error.__cause__ else "")
+    return Failure(describe(error), "failed", traceback, not isinstance(error, MemoryError))

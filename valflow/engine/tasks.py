@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from valflow.data.dataset import Dataset
+from valflow.models.code import Code
 from valflow.models.frozen import Frozen
 from valflow.models.recipe import Recipe
 from valflow.results.folds import FoldResult, Predictions, Split
@@ -19,21 +20,20 @@ class Workload:
     splits: list[Split]
     import_path: list[str]
     folder: str  # the working directory
-    local_code: dict[str, bytes]  # the user's own modules, by relative path
-    versions: dict[str, str]  # of the packages in use, by import name
-    is_released: bool  # it runs no code of the user's own
+    code: Code
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     """One fit on one split. With several recipes, that fit answers for them all."""
 
-    number: int
+    number: int  # unique in the driver's process, since studies share workers
     split: int
     recipes: tuple[Recipe, ...]
     timeout: float | None = None
     keeps_model: bool = False
     threads: int = 1
+    uses_every_row: bool = False  # also those that early stopping watched
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +45,12 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Failure:
+    """Its texts are whole, for the driver to take secrets out of before it shortens them."""
+
     error: str
     status: Literal["failed", "timeout"] = "failed"
+    traceback: str = ""
+    is_own_fault: bool = False  # valflow's, and not the candidate's
 
 
 @dataclass(frozen=True, eq=False)

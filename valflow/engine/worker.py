@@ -14,9 +14,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from valflow.engine.runner import Runner
+from valflow.engine.runner import Runner, failure_of
 from valflow.engine.tasks import Failure, Reply, Task, Workload
-from valflow.processes import Child, will_fork
+from valflow.models.snapshot import Snapshot
+from valflow.processes import Child, kill_group, will_fork
 
 _STARTED = "started"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -39,7 +40,7 @@ class Worker:
         with contextlib.suppress(OSError):  # it has died, which `receive` reports
             if self._token != workload.token:
                 self._token = workload.token
-                self.has_run_own_code |= not workload.is_released
+                self.has_run_own_code |= not workload.code.is_released
                 self.connection.send(self._token if self._token in self._inherited else workload)
             self.connection.send(tasks)
 
@@ -49,15 +50,16 @@ class Worker:
         with contextlib.suppress(OSError):
             self.connection.send(None)
 
-    def receive(self) -> Reply | None:
-        """Raises EOFError or OSError if the process has died."""
+    def receive(self) -> Reply | Failure | None:
+        """A Failure is the process's last word. Raises EOFError or OSError if it has died."""
         message = self.connection.recv()
         if isinstance(message, Reply):
             self.tasks.popleft()
             self.deadline = None
-            return message
-        self.deadline = time.monotonic() + (self.tasks[0].timeout or 0)
-        return None
+        elif message == _STARTED:
+            self.deadline = time.monotonic() + (self.tasks[0].timeout or 0)
+            return None
+        return message
 
     def cause_of_death(self) -> Failure:
         self.child.process.join(1)
@@ -78,31 +80,41 @@ def _serve(connection: Connection, inherited: dict[str, Workload]) -> None:
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, inbox), daemon=True).start()
     runner = None
-    while True:
-        message = inbox.get()
-        if isinstance(message, list):
-            assert runner is not None
-            for task in message:
-                _run(task, runner, connection)
-        elif message is None:
-            runner = None
-        else:
-            runner = _runner_for(inherited[message] if isinstance(message, str) else message)
+    try:
+        while True:
+            message = inbox.get()
+            if isinstance(message, Exception):
+                raise message
+            if isinstance(message, list):
+                assert runner is not None
+                for task in message:
+                    _run(task, runner, connection)
+            elif message is None:
+                runner = None
+            else:
+                runner = _runner_for(inherited[message] if isinstance(message, str) else message)
+    except Exception as error:
+        with contextlib.suppress(OSError):
+            connection.send(failure_of(error))
 
 
 def _listen(connection: Connection, inbox: "queue.SimpleQueue[Any]") -> None:
     """Reads beside the fitting, so the driver never blocks, and its death is noticed at once."""
-    try:
-        while True:
+    while True:
+        try:
             inbox.put(connection.recv())
-    finally:
-        os._exit(0)
+        except (EOFError, OSError):
+            kill_group(os.getpid())
+            os._exit(0)
+        except Exception as error:  # it could not be unpickled
+            inbox.put(error)
 
 
 def _runner_for(workload: Workload) -> Runner:
     os.chdir(workload.folder)
     sys.path.extend(entry for entry in workload.import_path if entry not in sys.path)
     importlib.invalidate_caches()
+    Snapshot(workload.code.packages).install()
     return Runner(workload)
 
 

@@ -19,6 +19,10 @@ class Opaque(Formula):
     opaque = True
     takes_weights = False
 
+    @property
+    def is_scikit_learns(self) -> bool:
+        return True
+
     def weighing(self, rows: ScoredRows) -> dict[str, np.ndarray]:
         if rows.dataset.weights is None or not self.takes_weights:
             return {}
@@ -38,6 +42,26 @@ class Opaque(Formula):
         return np.asarray(value)
 
     def _attempt(self, rows: ScoredRows) -> tuple[float, str | None]:
+        if self._ignores_the_answers(rows):
+            alike = "only one row is scored" if len(rows) == 1 else "the target is constant"
+            return math.nan, f"{alike}, so every error gets the same score"
+        return self._called(rows)
+
+    def _ignores_the_answers(self, rows: ScoredRows) -> bool:
+        """A score that is relative to the target's spread may make up a value where it has none."""
+        if (rows.y != rows.y[0]).any():
+            return False
+        if rows.dataset.task == "regression":
+            size = np.abs(rows.y) + 1
+            trials = [rows.y + step * size for step in (-1e3, -1e-6, 1e-6, 1e3)]
+        elif self.is_scikit_learns:
+            trials = [rows.y, (rows.y + 1) % len(rows.classes)]
+        else:  # a count of missed positives may rightly be 0 whatever is predicted
+            return False
+        scores = [self._called(answering(rows, each))[0] for each in trials]
+        return all(each == scores[0] for each in scores)
+
+    def _called(self, rows: ScoredRows) -> tuple[float, str | None]:
         from sklearn.exceptions import UndefinedMetricWarning
 
         try:
@@ -76,6 +100,10 @@ class Imported(Opaque):
     needs_proba: bool = False
     uses_labels: bool = False
     takes_weights: bool = False
+
+    @property
+    def is_scikit_learns(self) -> bool:
+        return str(getattr(self.function, "__module__", "")).startswith("sklearn.")
 
     def call(self, rows: ScoredRows) -> Any:
         if rows.dataset.task == "regression":

@@ -7,6 +7,7 @@ import numpy as np
 
 from valflow.config.base import Bounds
 from valflow.data.dataset import Dataset
+from valflow.errors import FitError
 from valflow.metrics.labels import FromConfusion
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
@@ -26,18 +27,18 @@ def tune_threshold(
 ) -> float:
     """A row is positive when its score is at least the threshold.
 
-    Raises ValueError when no threshold meets the bounds.
+    Raises FitError when no threshold meets the bounds.
     """
     assert dataset.positive is not None
     decision = np.outer(scores, np.array([-1, 1] if dataset.positive else [1, -1], dtype=np.int8))
     scored = ScoredRows.of(dataset, rows, Predictions(dataset.y[rows], decision=decision))
     if len(np.unique(scored.y)) < 2:
-        raise ValueError("A threshold cannot be tuned on rows that are all of one class.")
+        raise FitError("A threshold cannot be tuned on rows that are all of one class.")
     cuts, values_of = _cuts(scored, [metric, *(each for each, _ in subject_to)])
 
     merit = metric.sign * values_of(metric)
     if np.isnan(merit).all():
-        raise ValueError(f"{metric.name} is undefined at every threshold.")
+        raise FitError(f"{metric.name} is undefined at every threshold.")
     for bounded, bounds in subject_to:
         values = values_of(bounded)
         low = -np.inf if bounds.min is None else bounds.min
@@ -45,7 +46,7 @@ def tune_threshold(
         merit[~((values >= low - 1e-12) & (values <= high + 1e-12))] = np.nan
     if np.isnan(merit).all():
         wanted = " and ".join(f"{each.name} {in_words(bounds)}" for each, bounds in subject_to)
-        raise ValueError(f"No threshold gives {wanted}. Loosen `subject_to`.")
+        raise FitError(f"No threshold gives {wanted}. Loosen `subject_to`.")
     best = np.flatnonzero(merit >= np.nanmax(merit) - 1e-12 * abs(np.nanmax(merit)))
     return float(cuts[best[len(best) // 2]])
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.utils import get_tags
 
 from valflow.config.models import ModelSettings, PreprocessSettings
 from valflow.data.dataset import Dataset
@@ -14,12 +13,20 @@ from valflow.errors import InputError, Key, nearest
 from valflow.metrics.metric import Metric
 from valflow.models import preprocessing
 from valflow.models.boosters import Booster, HistogramBoosting, booster_of
-from valflow.models.building import picks_columns
+from valflow.models.building import has_tag, parts_of, picks_columns
+from valflow.models.by_column import Preprocessed, address_by_name, addresses_by_name
 from valflow.models.caveats import caveats
-from valflow.models.defaults import with_defaults
+from valflow.models.defaults import (
+    name_final_estimator,
+    suit_encoded_columns,
+    with_defaults,
+    with_group_aware_encoders,
+)
 from valflow.models.frozen import Frozen, digest, freeze
 from valflow.models.inner import given_the_same_columns
+from valflow.models.input_files import files_named
 from valflow.models.labels import match_class_weights, needs_label_codes, needs_reversed_labels
+from valflow.models.listed_levels import match_listed_levels
 from valflow.models.options import check_options, threshold_of, with_early_stopping
 from valflow.models.recipe import Recipe, Sweep
 from valflow.models.sweeps import rule_for
@@ -58,6 +65,12 @@ class Assembler:
         def key_of(option: str) -> Key:
             return varied_at.get(option, ("models", name, option))
 
+        own_key = ("models", name)
+        match_class_weights(estimator, dataset, own_key)
+        for part in (part for whole in (*steps, estimator) for part in parts_of(whole)):
+            name_final_estimator(part)
+            if booster := booster_of(part):
+                booster.settle(part, own_key)
         model = with_early_stopping(model, estimator)
         check_options(model, steps, estimator, dataset, key_of)
         features = self._features(model, key_of("features"))
@@ -65,25 +78,37 @@ class Assembler:
             rounds, size = model.early_stopping.rounds, model.early_stopping.size
             estimator.set_params(n_iter_no_change=rounds, validation_fraction=size)
             model = model.model_copy(update={"early_stopping": None})
-        match_class_weights(estimator, dataset, ("models", name))
-        for part in (*steps, estimator):
-            with_defaults(part, dataset, self.seed)
-            refuse_invalid_values(part, ("models", name), model)
-        findings = caveats(name, steps, estimator, dataset, self.plan)
-
         settings, key = model.preprocess, key_of("preprocess")
         if settings is None and not is_pipeline:
             settings, key = (
                 self.shared_preprocess or PreprocessSettings(mode="auto"),
                 ("preprocess",),
             )
+        settings = settings and self._with_columns_found(settings, key)
+        mode = settings.mode if settings else "none"
+        is_automatic = mode == "auto"
+        is_numeric = all(dataset.types[each] == "numeric" for each in features)
+        if mode == "none":
+            match_listed_levels([*steps, estimator], features, dataset, own_key)
+        if is_automatic and not is_numeric:
+            suit_encoded_columns(estimator)
+        *steps, estimator = (self._settled(part) for part in (*steps, estimator))
+        findings = caveats(name, steps, estimator, dataset, self.plan)
         boosters = _outside_boosters(estimator)
         first = self._preprocessing(settings, key, features, [*steps, estimator], is_pipeline)
-        is_automatic = settings is not None and settings.mode == "auto"
+        order = preprocessing.block_order(dataset, features, settings)
+        given = Preprocessed(mode, features, order, is_numeric)
+        address_by_name(steps, estimator, given, dataset, own_key)
+        for part in (*steps, estimator):
+            if not addresses_by_name(part):
+                refuse_invalid_values(part, own_key, model)
+        files = files_named(
+            [*steps, estimator, *(each.thaw() for each in first if mode == "steps")], own_key
+        )
         if boosters and (steps or not is_automatic):
             gap_level = next((each.gap_level for each in boosters if each.gap_level), None)
             steps = [*steps, BoosterFrame(gap_level)]
-        if dataset.y.ndim > 1 and not _tag(estimator, "target_tags", "multi_output"):
+        if dataset.y.ndim > 1 and not has_tag(estimator, "target_tags", "multi_output"):
             estimator = MultiOutputRegressor(estimator)
 
         stopping = model.early_stopping
@@ -100,6 +125,7 @@ class Assembler:
             early_stopping=(stopping.rounds, stopping.size) if stopping else None,
             calibrate=model.calibrate,
             threshold=threshold_of(model, self.metrics, dataset, key_of("threshold")),
+            files=files,
         )
         return _with_sweep(recipe, estimator), findings
 
@@ -115,6 +141,15 @@ class Assembler:
             raise InputError(f"{name!r} is not among the features. {hint}", *key)
         return self.dataset.column_named(name)
 
+    def _with_columns_found(self, settings: PreprocessSettings, key: Key) -> PreprocessSettings:
+        if not settings.columns:
+            return settings
+        columns = {self._column(n, (*key, "columns", n)): s for n, s in settings.columns.items()}
+        return settings.model_copy(update={"columns": columns})
+
+    def _settled(self, part: Any) -> Any:
+        return with_defaults(with_group_aware_encoders(part, self.dataset), self.dataset, self.seed)
+
     def _preprocessing(
         self,
         settings: PreprocessSettings | None,
@@ -126,29 +161,29 @@ class Assembler:
         booster = booster_of(following[-1])
         keep_unseen = all(each.accepts_unseen_levels for each in _outside_boosters(following[-1]))
         has_text = any(self.dataset.types[name] == "text" for name in features)
-        sparse = has_text and len(following) == 1 and _tag(following[0], "input_tags", "sparse")
+        sparse = has_text and len(following) == 1 and has_tag(following[0], "input_tags", "sparse")
         sparse = sparse and booster is None  # XGBoost would read a zero as missing
         mode = settings.mode if settings else "none"
         given = freeze(settings).key if settings and mode == "steps" else mode
         dense = mode == "steps" and _refuses_sparse(following[0])
         has_own_steps = is_pipeline and (len(following) > 1 or picks_columns(following[0]))
-        memo = digest(given, features, sparse, dense, has_own_steps, keep_unseen or mode == "auto")
+        takes = preprocessing.taken_by(following) if mode == "auto" else "any"
+        keep_unseen = keep_unseen or mode == "auto"
+        memo = digest(given, features, sparse, dense, has_own_steps, keep_unseen, takes)
         if memo not in self._preprocessors:
             if mode == "auto":
                 rows = self.plan.validation[0].pool
-                made = preprocessing.automatic(self.dataset, features, rows, sparse)
+                made = preprocessing.automatic(self.dataset, features, rows, sparse, takes)
             else:
                 made = preprocessing.fold_levels(self.dataset, features, keep_unseen)
             if settings and mode == "steps":
-                columns = {
-                    self._column(n, (*key, "columns", n)): s for n, s in settings.columns.items()
-                }
-                settings = settings.model_copy(update={"columns": columns})
                 made.append(preprocessing.explicit(self.dataset, features, settings, key, dense))
+                match_listed_levels(made, features, self.dataset, key)
             elif mode == "none" and has_own_steps:
                 made += preprocessing.for_own_pipeline(self.dataset, features)
+            made = [self._settled(step) for step in made]
             for step in made:
-                refuse_invalid_values(with_defaults(step, self.dataset, self.seed), key)
+                refuse_invalid_values(step, key)
             self._preprocessors[memo] = [_frozen(step, key) for step in made]
         return self._preprocessors[memo]
 
@@ -170,8 +205,8 @@ def _with_sweep(recipe: Recipe, estimator: Any) -> Recipe:
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < 1:
         return recipe
     estimator.set_params(**{rule.parameter: 1})
-    family = digest(recipe.step_keys[-1], freeze(estimator).key)
-    return replace(recipe, sweep=Sweep(family, int(value)))
+    family = digest(recipe.step_keys[-1], freeze(estimator).key, recipe.files)
+    return replace(recipe, sweep=Sweep(family, int(value), int(value) if rule.is_linear else 1))
 
 
 def _outside_boosters(estimator: Any) -> list[Booster]:
@@ -182,11 +217,6 @@ def _outside_boosters(estimator: Any) -> list[Booster]:
 
 def _refuses_sparse(part: Any) -> bool:
     """Only scikit-learn's own tags can be relied on to say so."""
-    return type(part).__module__.startswith("sklearn.") and not _tag(part, "input_tags", "sparse")
-
-
-def _tag(estimator: Any, group: str, name: str) -> bool:
-    try:
-        return bool(getattr(getattr(get_tags(estimator), group), name))
-    except AttributeError:  # it does not inherit from scikit-learn's BaseEstimator
-        return False
+    return type(part).__module__.startswith("sklearn.") and not has_tag(
+        part, "input_tags", "sparse"
+    )

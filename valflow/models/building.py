@@ -9,6 +9,8 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+from sklearn.utils import get_tags
 
 from valflow.config.environment import plain
 from valflow.config.imports import import_object
@@ -18,6 +20,14 @@ from valflow.models.classes import estimator_class
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _WORDS_FOR_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 _LISTS_OF_NAMED_PARTS = ("estimators", "steps", "transformer_list")
+# These hold values of the data, or words of their own, so "None" in them is text.
+_TAKE_ANY_TEXT = """
+    fill_value missing_values categories constant pos_label outlier_label stop_words vocabulary
+""".split()
+
+
+class Written(str):
+    """A value that equals the library's default, but that the user has asked for."""
 
 
 def build_estimator(spec: Any, params: dict[str, Any], key: Key, params_key: Key) -> Any:
@@ -72,12 +82,25 @@ def parameters(estimator: Any, deep: bool = True) -> dict[str, Any]:
     return estimator.get_params(deep=deep) if hasattr(estimator, "get_params") else {}
 
 
+def has_tag(estimator: Any, group: str, name: str) -> bool:
+    try:
+        return bool(getattr(getattr(get_tags(estimator), group), name))
+    except AttributeError:  # it does not inherit from scikit-learn's BaseEstimator
+        return False
+
+
 def parts_of(estimator: Any) -> Iterator[Any]:
     """The estimator and every estimator inside it."""
     yield estimator
     for value in parameters(estimator).values():
         if hasattr(value, "fit") and not isinstance(value, type):
             yield value
+
+
+def direct_parts(estimator: Any) -> list[Any]:
+    """The estimators that it holds itself."""
+    known = parameters(estimator)
+    return [part for name, part in known.items() if "__" not in name and hasattr(part, "fit")]
 
 
 def picks_columns(estimator: Any) -> bool:
@@ -114,8 +137,9 @@ def _check_name(kind: type, name: str, key: Key) -> None:
     if name in known:
         return
     takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(kind).parameters.values())
-    # LightGBM and XGBoost accept any name, so only one that looks like a slip is refused.
-    if not takes_any or get_close_matches(str(name), known, cutoff=0.87):
+    # Of a class that accepts any name, only one that looks like a slip is refused here.
+    is_asked_later = kind.__module__.startswith(("lightgbm.", "xgboost."))  # by `Booster.settle`
+    if not takes_any or (not is_asked_later and get_close_matches(str(name), known, cutoff=0.87)):
         hint = nearest(name, known) if known else "It takes none."
         raise InputError(f"{kind.__name__} has no parameter {name!r}. {hint}", *key)
 
@@ -126,7 +150,13 @@ def _argument(kind: type, name: str, value: Any, key: Key) -> Any:
         return _named_parts(value, key)
     if name in ("estimator", "final_estimator", "regressor") and isinstance(value, str):
         return build_step(value, key)
-    built, default = _value(value, key), defaults(kind).get(name)
+    if name == "handle_unknown" and isinstance(value, str) and value == "error":
+        is_encoder = issubclass(kind, OneHotEncoder | OrdinalEncoder)
+        return Written(value) if is_encoder else plain(value)
+    is_text = name in _TAKE_ANY_TEXT or (name == "drop" and isinstance(value, list))
+    built, default = _value(value, key, is_text), defaults(kind).get(name)
+    if is_text:
+        return built
     if isinstance(default, bool) and isinstance(built, str):
         return _WORDS_FOR_BOOLEANS.get(built.lower(), built)
     if type(default) in (int, float) and isinstance(built, str) and _NUMBER.fullmatch(built):
@@ -140,9 +170,9 @@ def _argument(kind: type, name: str, value: Any, key: Key) -> Any:
     return built
 
 
-def _value(value: Any, key: Key) -> Any:
+def _value(value: Any, key: Key, is_text: bool = False) -> Any:
     if isinstance(value, list):
-        return [_value(item, (*key, position)) for position, item in enumerate(value)]
+        return [_value(item, (*key, position), is_text) for position, item in enumerate(value)]
     if isinstance(value, dict):
         if set(value) == {"import"}:
             return import_object(value["import"], *key)
@@ -151,7 +181,7 @@ def _value(value: Any, key: Key) -> Any:
         return {name: _value(item, (*key, str(name))) for name, item in value.items()}
     if hasattr(value, "get_params") and not isinstance(value, type):
         return clone(value)
-    return None if isinstance(value, str) and value == "None" else plain(value)
+    return None if isinstance(value, str) and value == "None" and not is_text else plain(value)
 
 
 def _nested_estimator(spec: dict[str, Any], key: Key) -> Any:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from valflow.data.dataset import Dataset
-from valflow.models.inner import splits_beyond_reach, takes_weights
+from valflow.models.inner import splits_beyond_reach
+from valflow.models.weights import takes_weights
 from valflow.results.folds import Plan
 from valflow.results.study import Finding
 

@@ -1,6 +1,5 @@
 """Makes the splits that estimators do inside `fit` honour groups, time and repeated rows."""
 
-import inspect
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -11,11 +10,14 @@ from sklearn.base import clone
 from sklearn.preprocessing import TargetEncoder
 
 from valflow.data.dataset import Dataset
-from valflow.errors import ValflowError
+from valflow.errors import FitError
+from valflow.models.blame import candidates_code
 from valflow.models.boosters import HistogramBoosting, Watched, booster_of
-from valflow.models.building import parameters, parts_of
+from valflow.models.building import direct_parts, parameters, parts_of
 from valflow.models.forests import fit_forest, is_forest
 from valflow.models.raw_columns import naming_raw_columns
+from valflow.models.weights import weighing
+from valflow.runtime.encoders import TargetMeans
 from valflow.splits.inner import inner_folds, inner_holdout, needs_own_inner_splits
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -35,17 +37,6 @@ def take(X: Any, positions: np.ndarray) -> Any:
     if hasattr(X, "iloc"):
         return X.iloc[positions]
     return X.tocsr()[positions] if hasattr(X, "tocsr") else X[positions]
-
-
-def takes_weights(estimator: Any) -> bool:
-    if hasattr(estimator, "steps"):
-        return takes_weights(estimator.steps[-1][1])
-    listed = inspect.signature(estimator.fit).parameters
-    inside = _direct_parts(estimator)
-    passes_on = inside and any(each.kind is each.VAR_KEYWORD for each in listed.values())
-    if _is_stack(estimator) or type(estimator).__name__ in _KEEP_ROWS or passes_on:
-        return all(takes_weights(part) for part in inside if hasattr(part, "predict"))
-    return "sample_weight" in listed
 
 
 class Fitter:
@@ -76,45 +67,50 @@ class Fitter:
                 )
                 X, y, weights = take(X, kept), y[kept], take(weights, kept)
             self.set_folds(estimator, rows)
-        arguments = {}
-        if weights is not None and takes_weights(estimator):
-            step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
-            arguments[f"{step}sample_weight"] = weights
-        if watched and (booster := booster_of(estimator)):
-            arguments |= booster.watch(estimator, watched)
-        with naming_raw_columns(estimator, X):
-            if is_forest(estimator) and not arguments:
-                fit_forest(estimator, X, y)
-            else:
-                estimator.fit(X, y, **arguments)
+        self.prepare_encoders(estimator, rows, weights)
+        with weighing(estimator, weights) as arguments:
+            if booster := booster_of(estimator):
+                if watched:
+                    watched = booster.weighed_like_training(estimator, watched, y)
+                    arguments |= booster.watch(estimator, watched)
+                booster.complete(estimator, X, arguments)
+            with candidates_code(), naming_raw_columns(estimator, X):
+                if is_forest(estimator) and not arguments:
+                    fit_forest(estimator, X, y)
+                else:
+                    estimator.fit(X, y, **arguments)
         return estimator
 
     def set_folds(self, estimator: Any, rows: np.ndarray | None) -> None:
         if rows is None or not needs_own_inner_splits(self.dataset, rows):
             return
         for part in _given_the_same_rows(estimator):
-            if _has_cv(part):
-                folds = self._folds(part.cv, rows)
-                is_encoder = isinstance(part, TargetEncoder)
-                part.set_params(cv=self._covering(folds, rows) if is_encoder else folds)
+            if _has_cv(part) and not _is_target_encoder(part):
+                part.set_params(cv=self._folds(part.cv, rows))
+
+    def prepare_encoders(
+        self, estimator: Any, rows: np.ndarray | None, weights: np.ndarray | None
+    ) -> None:
+        """Target encoders keep groups together, but shuffle through time.
+
+        In forward folds a level's value would change from period to period, and a model would
+        take it for a clock. Only training rows are shuffled, so no score is flattered.
+        """
+        if rows is None:
+            return
+        timeless = Fitter(replace(self.dataset, times=None), self.seed)
+        for part in filter(_is_target_encoder, _given_the_same_rows(estimator)):
+            if needs_own_inner_splits(timeless.dataset, rows):
+                part.set_params(cv=timeless._folds(part.cv, rows))
+            if isinstance(part, TargetMeans):
+                groups = self.dataset.groups
+                part.set_params(units=rows if groups is None else groups[rows], weights=weights)
 
     def _folds(self, cv: Any, rows: np.ndarray) -> Folds:
         if isinstance(cv, float):
             return [inner_holdout(self.dataset, rows, cv, self.seed)]
         count = cv if isinstance(cv, int) else getattr(cv, "n_splits", FOLDS)
         return inner_folds(self.dataset, rows, count, self.seed)
-
-    def _covering(self, folds: Folds, rows: np.ndarray) -> Folds:
-        """Forward folds never score the earliest rows, so those encode one another."""
-        earliest = np.setdiff1d(np.arange(len(rows)), np.concatenate([out for _, out in folds]))
-        if not len(earliest):
-            return folds
-        timeless = replace(self.dataset, times=None)
-        try:
-            among = inner_folds(timeless, rows[earliest], FOLDS, self.seed)
-        except (ValueError, ValflowError):  # they are one row or one group
-            return [*folds, (folds[0][1], earliest)]
-        return [*folds, *((earliest[kept], earliest[out]) for kept, out in among)]
 
     def _fit_stack(
         self, stack: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, rows: np.ndarray
@@ -132,7 +128,8 @@ class Fitter:
             fitted = [(name, self.fit(clone(part), *given)) for name, part in members]
             unused = DummyClassifier() if classifies else DummyRegressor()
             made = clone(stack).set_params(estimators=fitted, cv="prefit", final_estimator=unused)
-            return made.fit(take(X, kept), y[kept])
+            with candidates_code():
+                return made.fit(take(X, kept), y[kept])
 
         whole = first_level(np.arange(len(rows)))
         # A fold that lacks a class would give the second level too few columns.
@@ -141,8 +138,10 @@ class Fitter:
             f for f in self._folds(stack.cv, rows) if len(np.unique(codes[f[0]])) >= every_class
         ]
         if not folds:
-            raise ValueError("no inner fold of the stack has every class in its training rows")
-        outputs = [first_level(kept).transform(take(X, out)) for kept, out in folds]
+            raise FitError("no inner fold of the stack has every class in its training rows")
+        members = [(first_level(kept), out) for kept, out in folds]
+        with candidates_code():
+            outputs = [each.transform(take(X, out)) for each, out in members]
         scored = np.concatenate([out for _, out in folds])
         order = np.argsort(scored, kind="stable")
         stacked, scored = take(_stacked(outputs), order), scored[order]
@@ -159,7 +158,7 @@ def splits_beyond_reach(estimator: Any, rows: int, rows_are_unknown: bool) -> It
     """The parts of an estimator whose own splits valflow cannot set."""
     is_own_stack = _is_stack(estimator) and not rows_are_unknown
     if is_own_stack:
-        for part in _direct_parts(estimator):
+        for part in direct_parts(estimator):
             yield from splits_beyond_reach(part, rows, False)
         return
     reached = [] if rows_are_unknown else [id(part) for part in _given_the_same_rows(estimator)]
@@ -181,7 +180,7 @@ def given_the_same_columns(estimator: Any) -> Iterator[Any]:
     """The estimator, and the members of its ensemble that have no steps before them."""
     yield estimator
     if not hasattr(estimator, "steps"):
-        for part in _direct_parts(estimator):
+        for part in direct_parts(estimator):
             if part is not getattr(estimator, "final_estimator", None):
                 yield from given_the_same_columns(part)
 
@@ -198,6 +197,10 @@ def _has_cv(part: Any) -> bool:
     return not isinstance(parameters(part, deep=False).get("cv", "none"), str)
 
 
+def _is_target_encoder(part: Any) -> bool:
+    return isinstance(part, TargetEncoder | TargetMeans)
+
+
 def _histogram_stops_early(estimator: Any, rows: int) -> bool:
     if not isinstance(booster_of(estimator), HistogramBoosting):
         return False
@@ -211,13 +214,8 @@ def _share(estimator: Any, rows: np.ndarray) -> float:
     return size if size < 1 else size / len(rows)
 
 
-def _direct_parts(estimator: Any) -> list[Any]:
-    known = parameters(estimator)
-    return [part for name, part in known.items() if "__" not in name and hasattr(part, "fit")]
-
-
 def _given_the_same_rows(estimator: Any) -> Iterator[Any]:
     yield estimator
     if type(estimator).__name__ in _KEEP_ROWS:
-        for part in _direct_parts(estimator):
+        for part in direct_parts(estimator):
             yield from _given_the_same_rows(part)

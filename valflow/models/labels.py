@@ -7,11 +7,11 @@ import numpy as np
 from valflow.data.dataset import Dataset
 from valflow.data.select import same_labels
 from valflow.errors import InputError, Key, nearest
-from valflow.models.boosters import HistogramBoosting, XGBoost, booster_of
+from valflow.models.boosters import HistogramBoosting, XGBoost, booster_of, setting
 from valflow.models.building import parameters, parts_of
 
 _WEIGHTS_BY_LABEL = ("class_weight", "class_weights")
-# Boosters apply these to the label that sorts last, which need not be the positive one.
+# Libraries apply these to the label that sorts last, which need not be the positive one.
 _ABOUT_THE_POSITIVE_CLASS = ("scale_pos_weight", "monotone_constraints", "monotonic_cst")
 
 
@@ -19,6 +19,10 @@ def match_class_weights(estimator: Any, dataset: Dataset, key: Key) -> None:
     """Spells the keys of `class_weight` as the data do. A class left out has the weight 1."""
     labels = [] if dataset.classes is None else dataset.classes.tolist()
     for part in parts_of(estimator):
+        for name in ("scale_pos_weight", "is_unbalance") if part is estimator else ():
+            is_set = setting(part, name) not in (None, 1 if name == "scale_pos_weight" else False)
+            if is_set and len(labels) > 2 and "ova" not in str(setting(part, "objective")):
+                raise InputError(f"`{name}` has no effect unless there are two classes.", *key)
         if isinstance(booster_of(part), XGBoost) and parameters(part).get("class_weight"):
             raise InputError(
                 f"{type(part).__name__} ignores `class_weight`. Use `scale_pos_weight`, a "
@@ -54,9 +58,10 @@ def needs_label_codes(estimator: Any, stops_early: bool) -> bool:
 
 def needs_reversed_labels(estimator: Any, dataset: Dataset) -> bool:
     """Whether a parameter would otherwise act on the wrong one of two classes."""
-    boosters = [parameters(part, deep=False) for part in parts_of(estimator) if booster_of(part)]
     return dataset.positive == 0 and any(
-        own.get(name) is not None for own in boosters for name in _ABOUT_THE_POSITIVE_CLASS
+        setting(part, name) is not None
+        for part in parts_of(estimator)
+        for name in _ABOUT_THE_POSITIVE_CLASS
     )
 
 

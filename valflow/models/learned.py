@@ -1,19 +1,15 @@
 """A fit's coefficients or importances, under the names of the columns that they belong to."""
 
-import re
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from valflow.data.dataset import Dataset
+from valflow.models.column_names import column_names
 from valflow.models.fitting import Fit
-from valflow.models.stages import Stage
 from valflow.results.folds import Learned
 
 MOST_FEATURES = 2_000  # beyond this, only the largest are kept
-
-_BLOCK = re.compile(r"^block\d+__")
 
 
 def learned_by(fit: Fit, dataset: Dataset, importances: np.ndarray | None = None) -> Learned:
@@ -21,7 +17,7 @@ def learned_by(fit: Fit, dataset: Dataset, importances: np.ndarray | None = None
     estimator = fit.pipeline.estimator
     values: dict[str, float] = {}
     kind, intercept = None, None
-    names = _names(fit.stage)
+    names = column_names(fit.stage)
     if (coefficients := _numbers(estimator, "coef_")) is not None:
         kind = "coefficients"
         values, intercept = _coefficients(fit, dataset, np.atleast_2d(coefficients), names)
@@ -71,33 +67,3 @@ def _numbers(estimator: Any, attribute: str) -> np.ndarray | None:
         return np.asarray(found.toarray() if hasattr(found, "toarray") else found, dtype=float)
     except Exception:  # a property of any library, which may refuse in any way
         return None
-
-
-def _names(stage: Stage) -> list[str]:
-    if stage.names is None:
-        stage.names = _unique([_BLOCK.sub("", str(name)) for name in _names_after(stage)])
-    return stage.names
-
-
-def _names_after(stage: Stage) -> Any:
-    if stage.before is None:
-        return stage.source.columns
-    if stage.transformer is None:
-        return _names(stage.before)
-    own = getattr(stage.transformer, "feature_names_in_", None)
-    try:
-        return stage.transformer.get_feature_names_out(_names(stage.before) if own is None else own)
-    except Exception:  # a step need not know the names of its outputs
-        if hasattr(stage.X, "columns"):
-            return stage.X.columns
-        label = type(stage.transformer).__name__.lower()
-        return [f"{label}{position}" for position in range(np.shape(stage.X)[-1])]
-
-
-def _unique(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    unique = []
-    for name in names:
-        seen[name] += 1
-        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return unique

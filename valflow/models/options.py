@@ -18,10 +18,11 @@ from valflow.runtime.pipeline import TARGET_TRANSFORMS
 
 def with_early_stopping(model: ModelSettings, estimator: Any) -> ModelSettings:
     """A booster's own `early_stopping_rounds` needs rows to watch, so it means `early_stopping`."""
-    rounds = parameters(estimator, deep=False).get("early_stopping_rounds")
-    if model.early_stopping or not booster_of(estimator) or not isinstance(rounds, int):
+    booster = booster_of(estimator)
+    rounds = booster.value(estimator, "early_stopping_rounds") if booster else None
+    if model.early_stopping or not isinstance(rounds, int) or rounds <= 0:
         return model
-    stopping = EarlyStoppingSettings(rounds=rounds) if rounds > 0 else None
+    stopping = EarlyStoppingSettings() if rounds is True else EarlyStoppingSettings(rounds=rounds)
     return model.model_copy(update={"early_stopping": stopping})
 
 

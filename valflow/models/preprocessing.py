@@ -1,7 +1,7 @@
 """`preprocess` settings in, unfitted transformers out."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import clone
@@ -11,15 +11,15 @@ from sklearn.preprocessing import (
     FunctionTransformer,
     KBinsDiscretizer,
     OneHotEncoder,
-    StandardScaler,
-    TargetEncoder,
 )
 from sklearn.utils import get_tags
 
 from valflow.config.models import PreprocessSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key
-from valflow.models.building import build_step, parts_of
+from valflow.models.building import build_step, has_tag, parts_of
+from valflow.models.inner import given_the_same_columns
+from valflow.runtime.encoders import Codes, NonNegative, TargetMeans
 from valflow.runtime.transformers import (
     DateParts,
     Levels,
@@ -35,31 +35,64 @@ MOST_ONE_HOT_LEVELS = 64
 ONE_HOT_CELLS = 60_000_000  # rows x one-hot columns, which bounds memory on large, wide data
 DENSE_WORDS = 200
 SPARSE_WORDS = 20_000
+Takes = Literal["any", "non-negative", "codes"]
 _KEEP_DENSE = """
     Pipeline StandardScaler MinMaxScaler MaxAbsScaler RobustScaler PowerTransformer
     QuantileTransformer SimpleImputer KNNImputer OrdinalEncoder TargetEncoder PolynomialFeatures PCA
 """.split()
 
 
-def automatic(dataset: Dataset, features: list[str], rows: np.ndarray, sparse: bool) -> list[Any]:
+def automatic(
+    dataset: Dataset, features: list[str], rows: np.ndarray, sparse: bool, takes: Takes = "any"
+) -> list[Any]:
     """`rows` are the non-test rows; `sparse` says that what follows accepts a sparse matrix."""
     columns = _by_type(dataset, features)
+    numbers = {"any": Numbers, "non-negative": NonNegative, "codes": Codes}[takes]
+    if columns["numeric"] == features:
+        return [numbers()]
+    # Among counts, a date's 20,000 days would drown all else.
+    scaler = partial(NonNegative, to_unit_range=True) if takes == "non-negative" else numbers
     many = _with_many_levels(dataset, columns["categorical"], rows)
     few = [name for name in columns["categorical"] if name not in many]
-    blocks: list[tuple[Any, Any]] = [(Numbers(), columns["numeric"])]
-    if dataset.y.ndim == 1:
+    blocks: list[tuple[Any, Any]] = [(numbers(), columns["numeric"])]
+    if takes == "codes":
+        blocks.append((Codes(), columns["categorical"]))
+    elif dataset.y.ndim == 1:
+        means = TargetMeans(standardised=True)
         blocks.append((OneHot(MOST_ONE_HOT_LEVELS), few))
-        blocks.append((make_pipeline(TargetEncoder(), StandardScaler()), many))
+        blocks.append((means if takes == "any" else make_pipeline(means, scaler()), many))
     else:  # there is no one target to encode by
         width = _one_hot_width(rows) // max(len(columns["categorical"]), 1)
         blocks.append((OneHot(min(max(width, 2), MOST_ONE_HOT_LEVELS)), columns["categorical"]))
-    blocks.append((make_pipeline(DateParts(), Numbers()), columns["datetime"]))
-    sparse = sparse and bool(columns["text"])
+    blocks.append((make_pipeline(DateParts(), scaler()), columns["datetime"]))
+    sparse = sparse and bool(columns["text"]) and takes != "codes"
     dense_words = min(DENSE_WORDS, _one_hot_width(rows) // max(len(columns["text"]), 1) + 1)
-    blocks += [(Words(SPARSE_WORDS if sparse else dense_words), name) for name in columns["text"]]
-    if columns["numeric"] == features:
-        return [Numbers()]
+    for name in columns["text"]:
+        words = Words(SPARSE_WORDS if sparse else dense_words)
+        blocks.append((make_pipeline(words, Codes()) if takes == "codes" else words, name))
     return [_side_by_side(blocks, sparse_threshold=0.3 if sparse else 0.0)]
+
+
+def taken_by(following: list[Any]) -> Takes:
+    """The numbers that these steps and this estimator can work with."""
+    if any(type(part).__name__ == "CategoricalNB" for part in given_the_same_columns(following[0])):
+        return "codes"
+    for part in (part for whole in following for part in parts_of(whole)):
+        is_chi2 = getattr(getattr(part, "score_func", None), "__name__", "") == "chi2"
+        if is_chi2 or has_tag(part, "input_tags", "positive_only"):
+            return "non-negative"
+    return "any"
+
+
+def block_order(
+    dataset: Dataset, features: list[str], settings: PreprocessSettings | None
+) -> list[str]:
+    """The features in the order that their outputs have."""
+    if settings is None or settings.mode == "none":
+        return features
+    named = [name for name in settings.columns if name in features]
+    by_type = _by_type(dataset, [name for name in features if name not in named])
+    return [*(name for names in by_type.values() for name in names), *named]
 
 
 def explicit(

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from valflow.errors import FitError
 from valflow.models.boosters import booster_of
 
 # As scikit-learn, NumPy and the boosters put it.
@@ -25,7 +26,7 @@ def naming_raw_columns(estimator: Any, X: Any) -> Iterator[None]:
         if not raw:
             raise
         listed = ", ".join(map(repr, raw[:3])) + (f" and {len(raw) - 3} more" if raw[3:] else "")
-        raise ValueError(
+        raise FitError(
             f"{type(estimator).__name__} needs numbers, but nothing encodes {listed}. Use "
             "`preprocess: auto`, give each type of column its steps, or leave the columns out."
         ) from error

@@ -8,6 +8,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from valflow.data.dataset import Dataset
 from valflow.models.frozen import Frozen, digest, freeze
+from valflow.models.input_files import InputFile
 from valflow.results.folds import Candidate
 from valflow.results.study import Finding
 
@@ -18,6 +19,7 @@ class Sweep:
 
     family: str
     value: int
+    cost: int = 1  # of a separate fit, relative to others of the family
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Recipe:
     calibrate: str | None = None
     threshold: float | Frozen | None = None  # fixed; or the metric and bounds to tune it for
     sweep: Sweep | None = None
+    files: tuple[InputFile, ...] = ()
 
     @cached_property
     def step_keys(self) -> tuple[str, ...]:
@@ -45,7 +48,12 @@ class Recipe:
     @cached_property
     def key(self) -> str:
         threshold = getattr(self.threshold, "key", self.threshold)
-        after = (self.early_stopping, self.calibrate, threshold)
+        after = (
+            self.early_stopping,
+            self.calibrate,
+            threshold,
+            *(each.digest for each in self.files),
+        )
         return digest(self.step_keys[-1], self.estimator.key, after)
 
     @cached_property

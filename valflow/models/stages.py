@@ -1,6 +1,7 @@
 """Fits each distinct run of leading steps once for a set of training rows, and shares it."""
 
 import copy
+import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from valflow.data.dataset import Dataset
+from valflow.errors import FitError
+from valflow.models.blame import candidates_code
 from valflow.models.boosters import booster_of
 from valflow.models.building import parameters, parts_of
 from valflow.models.frozen import Frozen, digest
 from valflow.models.inner import Fitter, take
 from valflow.models.recipe import Recipe
+from valflow.models.weights import holds_predictors, weighing
 from valflow.runtime.pipeline import TARGET_TRANSFORMS
 
 SPARE_BYTES = 200_000_000  # kept beyond what the current recipe needs
@@ -23,7 +27,8 @@ _MANY_ROWS = 10_000
 _TRANSFORM_AS_THEY_FIT = """
     ColumnTransformer Pipeline StandardScaler MinMaxScaler MaxAbsScaler RobustScaler
     SimpleImputer OneHotEncoder OrdinalEncoder PolynomialFeatures SplineTransformer SelectKBest
-    VarianceThreshold Numbers OneHot DateParts Words Levels Retyped BoosterFrame
+    VarianceThreshold Numbers NonNegative Codes OneHot DateParts Words Levels Retyped
+    BoosterFrame
 """.split()
 _CAREFUL_PACKAGES = {"sklearn", "imblearn", "lightgbm", "xgboost", "catboost", "valflow"}
 
@@ -42,6 +47,7 @@ class Stage:
     alters_input: bool = False
     applied: dict[str, Any] = field(default_factory=dict)
     names: list[str] | None = None  # of its columns, once someone has asked
+    seconds: float = 0.0  # that fitting it and the stages before it took
 
     @property
     def transformers(self) -> list[Any]:
@@ -56,7 +62,8 @@ class Stage:
         if key not in self.applied:
             X = self.before.apply(rows, key) if self.before else _rows_of(self.source, rows)
             if self.transformer is not None:
-                X = self.transformer.transform(own_copy(X, self.alters_input))
+                with candidates_code():
+                    X = self.transformer.transform(own_copy(X, self.alters_input))
             self.applied[key] = X
         return self.applied[key]
 
@@ -73,9 +80,13 @@ class Stages:
         self.dataset = dataset
         self._labels = _quick_to_sort(dataset.classes)
         self._kept: OrderedDict[tuple[str, str], Stage] = OrderedDict()
+        self.reset_clock()
 
     def clear(self) -> None:
         self._kept.clear()
+
+    def reset_clock(self) -> None:
+        self.seconds_spent = self.seconds_saved = 0.0
 
     def fitted(self, recipe: Recipe, rows: np.ndarray) -> Stage:
         """The recipe's last stage."""
@@ -86,9 +97,13 @@ class Stages:
         done = max((count for count, key in enumerate(keys) if key in self._kept), default=0)
         first = stage = self._kept.get(keys[done]) or self._first(recipe, rows, of_rows)
         self._keep(keys[done], stage)
+        self.seconds_saved += first.seconds
+        start = time.perf_counter()
         for key, step in zip(keys[done + 1 :], recipe.steps[done:], strict=True):
             stage = self._next(stage, step, of_rows, recipe.seed)
+            stage.seconds = first.seconds + time.perf_counter() - start
             self._keep(key, stage)
+        self.seconds_spent += stage.seconds - first.seconds
         if done == 0 and stage is not first and first.size > SPARE_BYTES // 10:
             # The rows as they came are only a copy, and are quick to take again.
             first.X, first.applied = None, {}
@@ -121,16 +136,21 @@ class Stages:
         return Stage(X, y, weights, rows, source, applied={key: X})
 
     def _next(self, before: Stage, frozen: Frozen, key: str, seed: int) -> Stage:
-        step = frozen.thaw()
+        with candidates_code():
+            step = frozen.thaw()
         np.random.seed(seed)  # for code that draws from the global generator
         alters = alters_input(step)
         X, y = own_copy(before.X, alters), own_copy(before.y, alters)
-        Fitter(self.dataset, seed).set_folds(step, before.rows)
+        fitter = Fitter(self.dataset, seed)
+        fitter.set_folds(step, before.rows)
+        fitter.prepare_encoders(step, before.rows, before.weights)
         if hasattr(step, "fit_resample"):
             return _resampled(before, step, X, y)
         if self.dataset.classes is not None and any(map(_reads_codes_only, parts_of(step))):
             y = np.unique(y, return_inverse=True)[1]
-        X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else _fit_then(step, X, y)
+        weights = before.weights if holds_predictors(step) else None
+        with weighing(step, weights) as arguments, candidates_code():
+            X = _fit_transform(step, X, y, arguments)
         stage = Stage(X, before.y, before.weights, before.rows, before.source, before, step, alters)
         is_plain = all(type(part).__name__ in _TRANSFORM_AS_THEY_FIT for part in parts_of(step))
         if is_plain and not alters and before.applied.get(key) is before.X:
@@ -178,20 +198,23 @@ def _reads_codes_only(part: Any) -> bool:
     return booster is not None and booster.needs_label_codes
 
 
-def _fit_then(step: Any, X: Any, y: np.ndarray) -> Any:
-    step.fit(X, y)
+def _fit_transform(step: Any, X: Any, y: np.ndarray, arguments: dict[str, Any]) -> Any:
+    if hasattr(step, "fit_transform"):
+        return step.fit_transform(X, y, **arguments)
+    step.fit(X, y, **arguments)
     return step.transform(X)
 
 
 def _resampled(before: Stage, sampler: Any, X: Any, y: np.ndarray) -> Stage:
-    X, y = sampler.fit_resample(X, y)
+    with candidates_code():
+        X, y = sampler.fit_resample(X, y)
     picked = getattr(sampler, "sample_indices_", None)
     if picked is not None:
         weights, rows = take(before.weights, picked), take(before.rows, picked)
     elif before.weights is None:
         weights, rows = None, None
     else:
-        raise ValueError(
+        raise FitError(
             f"{type(sampler).__name__} makes new rows, which have no `weight`. "
             "Use RandomOverSampler or `class_weight` instead."
         )

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from valflow.models.boosters.lightgbm import LightGBM
 from valflow.models.forests import forest_importances, forest_outputs
 from valflow.models.neighbours import neighbour_outputs
 
@@ -25,6 +26,7 @@ class Rule:
     # (fitted, X, ascending values, training X, training y) -> predictions or probabilities
     outputs: Callable[[Any, Any, list[int], Any, np.ndarray], Outputs]
     importances: Callable[[Any, int], np.ndarray | None] = lambda fitted, value: None
+    is_linear: bool = True  # a fit's time grows with the value
 
     def value_of(self, estimator: Any) -> Any:
         return estimator.get_params(deep=False)[self.parameter]
@@ -58,7 +60,8 @@ def _staged_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
 
 
 def _lightgbm_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
-    return ((count, _output(fitted, X, num_iteration=count)) for count in values)
+    trees = fitted.trees_after_each_round_
+    return ((count, _output(fitted, X, num_iteration=trees[count - 1])) for count in values)
 
 
 def _xgboost_outputs(fitted: Any, X: Any, values: list[int], *_: Any) -> Outputs:
@@ -70,7 +73,8 @@ def _member_importances(fitted: Any, count: int) -> np.ndarray | None:
 
 
 def _lightgbm_importances(fitted: Any, count: int) -> np.ndarray:
-    return fitted.booster_.feature_importance(fitted.importance_type, iteration=count)
+    trees = fitted.trees_after_each_round_[count - 1]
+    return fitted.booster_.feature_importance(fitted.importance_type, iteration=trees)
 
 
 def _xgboost_importances(fitted: Any, count: int) -> np.ndarray:
@@ -87,10 +91,12 @@ def _is_seeded(params: dict[str, Any]) -> bool:
 
 
 def _lightgbm_is_exact(params: dict[str, Any]) -> bool:
-    # Its other names for the rounds, the boosting type and early stopping override the usual ones.
-    overriding = ("iter", "round", "tree_", "num_tree", "estimators", "boost", "early")
-    extra = set(params) - {"n_estimators", "boosting_type", "colsample_bytree"}
-    is_plain = not any(sign in name for name in extra for sign in overriding)
+    # Its other names for the rounds would have to be swept too.
+    overriding = [
+        *LightGBM().spellings("n_estimators")[1:],
+        *LightGBM().spellings("early_stopping_rounds"),
+    ]
+    is_plain = not any(params.get(name) for name in overriding)
     return is_plain and params["boosting_type"] == "gbdt"  # dart rescales its earlier trees
 
 
@@ -115,7 +121,9 @@ _RULES = {
     ),
     "sklearn.AdaBoost": Rule("n_estimators", _is_seeded, _truncated_outputs, _member_importances),
     "sklearn.HistGradientBoosting": Rule("max_iter", _is_seeded, _staged_outputs),
-    "sklearn.KNeighbors": Rule("n_neighbors", _neighbours_are_exact, neighbour_outputs),
+    "sklearn.KNeighbors": Rule(
+        "n_neighbors", _neighbours_are_exact, neighbour_outputs, is_linear=False
+    ),
     "lightgbm.LGBM": Rule(
         "n_estimators", _lightgbm_is_exact, _lightgbm_outputs, _lightgbm_importances
     ),

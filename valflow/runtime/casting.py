@@ -1,13 +1,14 @@
 """How one column gets its type, the same in training and in use."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .cells import distinct, folded
+from .cells import BadValueError, as_text, distinct, folded
 from .dates import DATETIME, parse_dates
 from .numerals import parse_numbers, read_number
 
@@ -17,6 +18,8 @@ _LOST_BY_PANDAS = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "<N
 
 @dataclass(frozen=True)
 class Rule:
+    """How a column is read. A cell's value never depends on the cells beside it."""
+
     type: str
     missing: tuple[str, ...] = ()  # the user's own markers
     decimal: str | None = None
@@ -24,6 +27,7 @@ class Rule:
     clock: bool = False  # the numbers are times of day, in hours
     date_format: str | None = None
     day_first: bool | None = None
+    in_utc: bool = False  # a time with a zone becomes UTC, and does not keep its own clock
     levels: tuple[str, ...] = ()
     level_of_gaps: str | None = None
 
@@ -32,9 +36,14 @@ class Rule:
         if self.type == "numeric" and values.dtype.kind in "biuf":
             return self.finite(values.to_numpy("float64", na_value=np.nan))
         if self.type == "datetime" and isinstance(values.array, pd.arrays.DatetimeArray):
-            naive = values if values.array.tz is None else values.dt.tz_convert(None)
+            if self.in_utc and values.array.tz is not None:
+                values = values.dt.tz_convert(None)
             if not self.missing:
-                return naive.to_numpy(DATETIME)
+                return values.dt.tz_localize(None).to_numpy(DATETIME)
+        if self.type == "numeric" and self.decimal == "," and values.dtype == object:
+            values = values.map(_with_decimal_comma)
+        if self.type == "categorical" and values.dtype.kind in "fO":
+            self._refuse_rounded_codes(values)
         codes, texts = distinct(values)
         return self.from_texts(codes, self.without_markers(texts))
 
@@ -43,7 +52,7 @@ class Rule:
             texts = self.without_unit(texts)
             return self.finite(parse_numbers(texts, self.decimal, self.clock))[codes]
         if self.type == "datetime":
-            return parse_dates(texts, self.date_format, self.day_first)[codes]
+            return parse_dates(texts, self.date_format, self.day_first, self.in_utc)[codes]
         if self.type == "text":
             return pd.array([text or None for text in texts], dtype="str").take(codes)
         return self._categories(codes, texts)
@@ -85,6 +94,22 @@ class Rule:
         dtype = _dtype_of([*self.levels, *unseen]) if unseen else self._dtype
         return pd.Categorical.from_codes(positions[codes], dtype=dtype, validate=False)
 
+    def _refuse_rounded_codes(self, values: pd.Series) -> None:
+        for value in values.tolist() if self._long_codes else ():
+            if isinstance(value, float) and value in self._long_codes:
+                problem = "is a float, which cannot hold all the digits of a code. Give it as text"
+                raise BadValueError(as_text(value), problem)
+
+    @cached_property
+    def _long_codes(self) -> set[float]:
+        """The floats that stand for a level which they do not equal."""
+        codes = [
+            int(each)
+            for each in self.levels
+            if 15 < len(each) < 300 and each.removeprefix("-").isdecimal()
+        ]
+        return {float(code) for code in codes if int(float(code)) != code}
+
     @cached_property
     def _missing_numbers(self) -> list[float]:
         numbers = (read_number(marker, ".") for marker in self.missing)
@@ -112,6 +137,15 @@ class Rule:
 
 def _dtype_of(levels: list[str]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(levels, dtype="str"))
+
+
+def _with_decimal_comma(value: Any) -> Any:
+    """So that the float 1.234 among texts is not taken for 1,234."""
+    return (
+        as_text(value).replace(".", ",")
+        if isinstance(value, float | np.floating | Decimal)
+        else value
+    )
 
 
 def _loose(level: str) -> str:

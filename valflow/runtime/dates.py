@@ -1,4 +1,4 @@
-"""Dates in their usual spellings. Those with a time zone become UTC."""
+"""Dates in their usual spellings. One with a time zone is read as its clock shows, or in UTC."""
 
 import re
 from collections.abc import Iterable
@@ -41,6 +41,8 @@ _ONE_ORDER = [
         r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:19|20)\d\d)",
     )
 ]
+ZONE = r"(T\d{6}|:\d\d(?:\.\d+)?)(?:Z|[+-]\d\d(?::?\d\d)?)$"  # after an ISO time, the first group
+_ZONE = re.compile(ZONE)
 _DIGITS_ONLY = re.compile(r"\d{4}|\d{8}(T\d{6}Z?)?")
 _SERIAL = re.compile(r"\d{5}(\.\d+)?")  # a spreadsheet's count of days
 
@@ -66,26 +68,37 @@ def day_first_shown_by(texts: Iterable[str]) -> bool | None:
     return dotted
 
 
-def parse_dates(texts: list[str], date_format: str | None, day_first: bool | None) -> np.ndarray:
-    """`date_format` is tried first. `day_first` is needed only if no value shows the order."""
+def parse_dates(
+    texts: list[str], date_format: str | None, day_first: bool | None, in_utc: bool = False
+) -> np.ndarray:
+    """Each text is read by itself. `date_format` is tried first.
+
+    Without `day_first`, a text must show its own order.
+    """
     dates = np.full(len(texts), "NaT", dtype=DATETIME)
     if date_format:
-        dates = with_format(texts, date_format)
+        dates = with_format(texts, date_format, in_utc)
     unread = [i for i in np.flatnonzero(np.isnat(dates)) if texts[i].lower() not in MISSING_MARKERS]
     others = [texts[i] for i in unread]
-    if day_first is None:
-        day_first = day_first_shown_by(others)
-    dates[unread] = with_format([_as_iso(text, day_first) for text in others], "ISO8601")
+    written = [_as_iso(text, day_first) for text in others]
+    written = written if in_utc else [_ZONE.sub(r"\1", text) for text in written]
+    dates[unread] = with_format(written, "ISO8601", in_utc=True)
     for position in np.flatnonzero(np.isnat(dates[unread])):
         order = "day first" if day_first else "month first"
-        how = f" with the {order}" if _EITHER_ORDER.fullmatch(others[position]) else ""
-        raise BadValueError(others[position], f"is not a date{how}")
+        has_order = day_first is not None and _EITHER_ORDER.fullmatch(others[position])
+        raise BadValueError(
+            others[position], "is not a date" + (f" with the {order}" if has_order else "")
+        )
     return dates
 
 
-def with_format(texts: list[str], date_format: str) -> np.ndarray:
+def with_format(texts: list[str], date_format: str, in_utc: bool = False) -> np.ndarray:
     """NaT for a text that does not fit."""
-    parsed = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
+    if in_utc or not re.search("%[zZ]|ISO8601|mixed", date_format):
+        parsed = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
+    else:  # one column cannot hold several zones
+        alone = (pd.to_datetime(text, format=date_format, errors="coerce") for text in texts)
+        parsed = pd.DatetimeIndex([each.tz_localize(None) for each in alone])
     return parsed.tz_localize(None).to_numpy(DATETIME, copy=True)
 
 
@@ -96,6 +109,7 @@ def _as_iso(text: str, day_first: bool | None) -> str:
         return str(np.datetime64("1899-12-30") + np.timedelta64(round(float(text) * 86400), "s"))
     if found := _EITHER_ORDER.fullmatch(text):
         parts = found.groupdict()
+        day_first = day_first_shown_by([text]) if day_first is None else day_first
         if day_first is None and int(parts["day"]) != int(parts["month"]):
             raise BadValueError(text, "could have the day or the month first", "date_format")
         if not day_first:

@@ -61,8 +61,20 @@ class FinalModel:
 
         return predict_proba
 
+    @property
+    def decision_function(self) -> Callable[[Any], np.ndarray]:
+        """For a model without probabilities. With two classes, the score of the second."""
+        if not self._has_decision:
+            raise AttributeError("This model gives no decision scores.")
+
+        def decision_function(raw: Any) -> Any:
+            scores: Any = self._answer(raw).decision
+            return scores[:, 1] if len(self.classes_) == 2 else scores
+
+        return decision_function
+
     def table(self, raw: Any) -> pd.DataFrame:
-        """Predictions and probabilities side by side, under the index of `raw`."""
+        """Predictions and each class's score side by side, under the index of `raw`."""
         raw = pd.DataFrame(raw)
         return self.tabulate(self._answer(raw)).set_axis(raw.index)
 
@@ -73,9 +85,10 @@ class FinalModel:
         else:
             names = [f"prediction_{name}" for name in self.target]
             columns = dict(zip(names, predictions.T, strict=True))
-        if answers.proba is not None:
-            names = [f"proba_{label}" for label in self.classes_.tolist()]
-            columns.update(zip(names, answers.proba.T, strict=True))
+        for kind, scores in (("proba", answers.proba), ("decision", answers.decision)):
+            if scores is not None:
+                names = [f"{kind}_{label}" for label in self.classes_.tolist()]
+                columns.update(zip(names, scores.T, strict=True))
         return pd.DataFrame(columns)
 
     @property
@@ -84,6 +97,12 @@ class FinalModel:
             return False
         calibrated = self.pipeline.calibrator is not None
         return calibrated or hasattr(self.pipeline.estimator, "predict_proba")
+
+    @property
+    def _has_decision(self) -> bool:
+        return (
+            self.pipeline.classes is not None and not self._has_proba and self.pipeline.has_decision
+        )
 
     def _predictions(self, answers: Answers) -> np.ndarray:
         if self.pipeline.classes is not None:
@@ -94,14 +113,13 @@ class FinalModel:
     def _answer(self, raw: Any) -> Answers:
         raw = pd.DataFrame(raw)
         if len(raw) == 0:  # estimators refuse an empty table
-            proba = np.empty((0, len(self.classes_))) if self._has_proba else None
-            return Answers(np.empty(0, dtype=int), proba)
-        values, proba = zip(*self._by_chunk(raw), strict=True)
-        joined = None if proba[0] is None else np.concatenate(proba, dtype=float)
-        return Answers(np.concatenate(values), joined)
+            given = (self._has_proba, self._has_decision)
+            scores = (np.empty((0, len(self.classes_))) if each else None for each in given)
+            return Answers(np.empty(0, dtype=int), *scores)
+        values, *parts = zip(*self._by_chunk(raw), strict=True)
+        joined = (None if each[0] is None else np.concatenate(each, dtype=float) for each in parts)
+        return Answers(np.concatenate(values), *joined)
 
-    def _by_chunk(self, raw: pd.DataFrame) -> Iterator[tuple[np.ndarray, Any]]:
+    def _by_chunk(self, raw: pd.DataFrame) -> Iterator[Answers]:
         for start in range(0, len(raw), CHUNK_ROWS):
-            typed = self.inputs.prepare(raw.iloc[start : start + CHUNK_ROWS])
-            answers = self.pipeline.answer(typed)
-            yield answers.values, answers.proba
+            yield self.pipeline.answer(self.inputs.prepare(raw.iloc[start : start + CHUNK_ROWS]))

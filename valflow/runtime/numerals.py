@@ -10,7 +10,7 @@ import numpy as np
 from .cells import MISSING_MARKERS, BadValueError
 
 BOOLEANS = {"true": 1.0, "false": 0.0}
-
+LARGEST_EXACT_INTEGER = 2**53  # as a float
 _UNIT = re.compile(r"\s*((?:US|R|A|C)?\$|[%€£¥₹₩₽₺])\s*")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _CLOCK = re.compile(
@@ -83,22 +83,31 @@ def decimal_shown_by(texts: Iterable[str]) -> str | None:
 
 
 def parse_numbers(texts: list[str], decimal: str | None, clock: bool = False) -> np.ndarray:
-    """`decimal` settles 1,234 and 1.234 where no other value does."""
-    decimal = decimal_shown_by(texts) or decimal
+    """Each text is read by itself. `decimal` settles those that go both ways, such as 1,234."""
+    usual, other = (",", ".") if decimal == "," else (".", ",")
     numbers = np.empty(len(texts))
     for position, text in enumerate(texts):
-        number = read_number(text, decimal or ".")
+        number = read_number(text, usual)
         if number is None:
             lower = text.lower()
             number = math.nan if lower in MISSING_MARKERS else BOOLEANS.get(lower)
-        elif decimal is None and "," in text:
+        elif decimal is None and "," in text and read_number(text, other) is not None:
             raise ambiguous_number(text)
-        if number is None and clock:
-            number = read_clock(text)
+        if number is None:
+            number = read_clock(text) if clock else None
+            number = read_number(text, other) if number is None else number
         if number is None:
             raise BadValueError(text, "is not a time of day" if clock else "is not a number")
         numbers[position] = number
     return numbers
+
+
+def require_one_decimal_mark(texts: list[str], decimal: str | None) -> None:
+    """In a file, 12,5 beside 1,234.5 is a slip, or makes every 1,234 doubtful."""
+    other = "." if decimal == "," else ","
+    for text in texts if decimal else ():
+        if other in text and read_number(text, str(decimal)) is None and is_number(text):
+            raise BadValueError(text, f"is not a number with the decimal mark {decimal!r}")
 
 
 def ambiguous_number(text: str) -> BadValueError:

@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from .votes import is_plain_svc, winners_and_scores
 
+UNSEEN_CLASS_SCORE = -(2.0**30)  # the decision score of a class that training lacked
+
 # name -> the function, and its inverse
 TARGET_TRANSFORMS: dict[str, tuple[Any, Any]] = {
     "log": (np.log, np.exp),
@@ -76,9 +78,12 @@ class FittedPipeline:
     def margins(self, X: Any) -> np.ndarray:
         """What a calibrator reads: as in scikit-learn, decision scores before probabilities."""
         decision = self._decision(X)
-        return (
-            self._probabilities(self.estimator.predict_proba(X)) if decision is None else decision
-        )
+        if decision is None:
+            return self._probabilities(self.estimator.predict_proba(X))
+        # A calibrator's fit would be ruled by so extreme a score.
+        is_unseen = decision == UNSEEN_CLASS_SCORE
+        lowest = np.where(is_unseen, np.inf, decision).min(axis=1, keepdims=True)
+        return np.where(is_unseen, lowest - 1, decision)
 
     def _cut(self, answers: Answers) -> Answers:
         scores = answers.decision if answers.proba is None else answers.proba
@@ -90,17 +95,22 @@ class FittedPipeline:
     def _probabilities(self, output: Any) -> np.ndarray:
         return self._by_class(np.asarray(output), self._positions(self.estimator.classes_), 0.0)
 
+    @property
+    def has_decision(self) -> bool:
+        """Whether the estimator gives a decision score for each class, and not for each pair."""
+        by_pairs = getattr(self.estimator, "decision_function_shape", None) == "ovo"
+        is_by_class = not by_pairs or len(self.estimator.classes_) == 2
+        return is_by_class and hasattr(self.estimator, "decision_function")
+
     def _decision(self, X: Any) -> np.ndarray | None:
-        if not hasattr(self.estimator, "decision_function"):
+        if not self.has_decision:
             return None
         return self._decision_by_class(np.asarray(self.estimator.decision_function(X)))
 
-    def _decision_by_class(self, scores: np.ndarray) -> np.ndarray | None:
+    def _decision_by_class(self, scores: np.ndarray) -> np.ndarray:
         if scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
-        elif getattr(self.estimator, "decision_function_shape", None) == "ovo":
-            return None  # a column for each pair of classes
-        return self._by_class(scores, self._positions(self.estimator.classes_), scores.min() - 1)
+        return self._by_class(scores, self._positions(self.estimator.classes_), UNSEEN_CLASS_SCORE)
 
     def _by_class(self, scores: np.ndarray, known: np.ndarray, absent: float) -> np.ndarray:
         """One column for every class, also for those that the training rows lacked."""

@@ -33,7 +33,9 @@ def load(folder: str | Path) -> Any:
 
 def _load_pyfunc(folder: str) -> "_Pyfunc":
     """What MLflow calls."""
-    return _Pyfunc(load(folder))
+    model = load(folder)
+    _import_module(f"{RUNTIME}.csv_requests").read_as_written(model.inputs.columns)
+    return _Pyfunc(model)
 
 
 class _Pyfunc:

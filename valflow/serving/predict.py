@@ -48,8 +48,9 @@ def predict_file(
 
 def _for_reading(shipped: Any) -> Inputs:
     """The installed reader takes only data from a model, whose code may be of any release."""
+    usual: dict[str, Any] = {"in_utc": True}  # for a model whose rules say nothing of zones
     try:
-        rules = {name: Rule(**asdict(rule)) for name, rule in shipped.rules.items()}
+        rules = {name: Rule(**usual | asdict(rule)) for name, rule in shipped.rules.items()}
     except TypeError:
         raise InputError(
             "This model reads its columns by rules that this valflow lacks. "

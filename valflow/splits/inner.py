@@ -1,7 +1,7 @@
 """Splits inside one fit: for thresholds, calibration, encoders, stacking and early stopping.
 
 `rows` are the fit's training rows, which a bootstrap may repeat. Results are positions in `rows`.
-Rows that cannot be split raise ValueError, which fails that fit alone.
+Rows that cannot be split raise FitError, which fails that fit alone.
 """
 
 import math
@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from valflow.data.dataset import Dataset
+from valflow.errors import FitError
 from valflow.splits.forward import keep_groups_apart, latest
 from valflow.splits.units import deal_folds, draw_holdout
 
@@ -59,7 +60,7 @@ def _units(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     distinct, units = np.unique(kept_together, return_inverse=True)
     if len(distinct) < 2:
         noun = "row" if dataset.groups is None else "group"
-        raise ValueError(f"This model splits its training rows again, but they are one {noun}.")
+        raise FitError(f"This model splits its training rows again, but they are one {noun}.")
     return units
 
 
@@ -75,7 +76,7 @@ def _forward(
     pairs = [(train, scored) for train, scored in pairs if len(train) and len(scored)]
     if not pairs:
         noun = "time" if groups is None else "time or one group"
-        raise ValueError(f"This model splits its training rows again, but they share one {noun}.")
+        raise FitError(f"This model splits its training rows again, but they share one {noun}.")
     if (labels := _labels(dataset, rows)) is not None:  # early rows may all be of one class
         return [pair for pair in pairs if np.ptp(labels[pair[0]]) > 0] or pairs
     return pairs

@@ -1,11 +1,19 @@
-"""Earlier attempts at the same study, and whether their processes are gone."""
+"""Earlier attempts at the same study, and the lock that lets one process at a time write to it."""
 
+import contextlib
+import itertools
 import os
 import socket
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from filelock import BaseFileLock, FileLock, Timeout
 from mlflow.entities import Run
 
+from valflow.tracking.failures import Stopped
 from valflow.tracking.keys import short_digest
 from valflow.tracking.layout import FINGERPRINT_TAG, FORMAT, FORMAT_TAG
 
@@ -39,6 +47,27 @@ def is_dead(attempt: Run) -> bool:
     except PermissionError:
         pass
     return False
+
+
+def lock_study(token: str, stop: threading.Event, say: Callable[[str], None]) -> BaseFileLock:
+    """Waits until no other process on this machine writes the study. A death frees the lock."""
+    lock = FileLock(Path(tempfile.gettempdir(), f"valflow-{token}.lock"), mode=0o666)
+    for tries in itertools.count():
+        with contextlib.suppress(Timeout):
+            lock.acquire(timeout=0.2)
+            break
+        if stop.is_set():
+            raise Stopped
+        if tries == 10:
+            say("Another process is running this study. Waiting for it to end.")
+    return lock
+
+
+def unlock(lock: BaseFileLock) -> None:
+    if lock.is_locked:
+        with contextlib.suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 def _machine() -> str:

@@ -1,22 +1,23 @@
 """Takes secrets out of what is sent to the store, leaving its numbers and markup alone."""
 
 import csv
-import html
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from valflow.secrets import redact
+from pydantic import BaseModel
+
+from valflow.secrets import is_numeral, redact
 
 if TYPE_CHECKING:
     from valflow.results.study import StudyResult
 
-_FREE_TEXT = {
-    *("name", "candidate", "chosen", "test_choices", "params", "error", "undefined"),
-    *("verdict", "unmet", "message", "cure", "dataset", "description"),
-}
-_NUMBER = re.compile(r"[\d.eE+-]+")
+# Every field of a result is hidden but these: valflow's own words, ids, and the data's labels.
+_SHOWN = """
+    task status metric directions level code method rule refit test_strategy validation_strategy
+    run_id model_uri registered digest versions classes positive folds
+""".split()
 _HTML_PIECE = re.compile(r"<style\b.*?</style>|<[^>]*>|([^<]+)", re.DOTALL)
 _QUOTED = re.compile(r'(?<=title=")[^"]*|(?<=aria-label=")[^"]*')
 
@@ -25,9 +26,7 @@ class Hider:
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._secrets = dict(secrets)
         # In a table of scores, the digits of `${TREES}` would turn up by chance.
-        self._words = {
-            value: name for value, name in secrets.items() if not _NUMBER.fullmatch(value)
-        }
+        self._words = {value: name for value, name in secrets.items() if not is_numeral(value)}
 
     def text(self, value: object) -> str:
         """Also free of what a database refuses: NUL, and the surrogates of undecodable names."""
@@ -35,31 +34,34 @@ class Hider:
         return hidden.encode("utf-8", "backslashreplace").decode("utf-8")
 
     def result(self, result: "StudyResult") -> "StudyResult":
-        fields = self._within(result.model_dump(), is_free_text=False)
-        fields["warnings"] = {self.text(text): count for text, count in result.warnings.items()}
-        return result.model_validate(fields)
+        hidden: StudyResult = self._within(result, result.directions)
+        return hidden
 
     def file(self, name: str, content: bytes) -> bytes:
         if not name.endswith((".csv", ".html")):
             return content
         text = content.decode("utf-8")
-        words = self._words | {html.escape(value): name for value, name in self._words.items()}
-        if redact(text, words) == text:
+        # CSV doubles its quotes, and would so disguise a value that holds one.
+        if redact(plain := text.replace('""', '"'), self._words) == plain:
             return content
         hide = _in_csv if name.endswith(".csv") else _in_html
-        return hide(text, words).encode("utf-8")
+        return hide(text, self._words).encode("utf-8")
 
-    def _within(self, value: Any, is_free_text: bool) -> Any:
+    def _within(self, value: Any, metrics: Collection[str]) -> Any:
+        """A copy with every text hidden, the keys of mappings too, but for the names of metrics."""
+        if isinstance(value, BaseModel):
+            fields = {name: each for name, each in vars(value).items() if name not in _SHOWN}
+            return value.model_copy(
+                update={name: self._within(each, metrics) for name, each in fields.items()}
+            )
         if isinstance(value, dict):
             return {
-                key: each
-                if key == "folds" and not is_free_text
-                else self._within(each, is_free_text or key in _FREE_TEXT)
+                key if key in metrics else self.text(key): self._within(each, metrics)
                 for key, each in value.items()
             }
         if isinstance(value, list):
-            return [self._within(each, is_free_text) for each in value]
-        return self.text(value) if is_free_text and isinstance(value, str) else value
+            return [self._within(each, metrics) for each in value]
+        return self.text(value) if isinstance(value, str) else value
 
 
 def _in_csv(text: str, secrets: Mapping[str, str]) -> str:

@@ -9,12 +9,14 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NoReturn
 
 from valflow import processes
 from valflow.errors import InputError, ValflowError
+from valflow.secrets import redact_message
+from valflow.tracebacks import with_details
 from valflow.tracking.events import SECONDS_TO_STOP, STOP, Message, Opening
 from valflow.tracking.service import serve
 
@@ -29,9 +31,9 @@ _idle: dict[int, processes.Child] = {}  # by owner, since a forked process inher
 
 
 class Link:
-    def __init__(self, opening: Opening, shown_uri: str, hide: Callable[[str], str]) -> None:
+    def __init__(self, opening: Opening, shown_uri: str, secrets: Mapping[str, str]) -> None:
         self._patience = _patience()
-        self._shown_uri, self._hide = shown_uri, hide
+        self._shown_uri, self._secrets = shown_uri, secrets
         self._number = next(_numbers)
         self._outbox: deque[Message] = deque()
         self._wake = threading.Event()
@@ -157,14 +159,20 @@ class Link:
                 number, kind, content = self._child.connection.recv()
             except (EOFError, OSError):
                 self._fail("The process that writes to MLflow ended unexpectedly.")
+            if kind == "crash":
+                self._fail(*content)
             if number != self._number:
                 continue
             if kind == "answer":
                 return [content]
             if kind == "failure":
                 self._child_gave_up = True
-                self._fail(content.replace("{uri}", self._shown_uri))
-            self._note_outage(content)
+                message, traceback = content
+                self._fail(message.replace("{uri}", self._shown_uri), traceback)
+            if kind == "notice":
+                _say(content)
+            else:
+                self._note_outage(content)
         return []
 
     def _note_outage(self, reason: str | None) -> None:
@@ -172,10 +180,12 @@ class Link:
         if reason is None:
             _say(f"{self._shown_uri} is back; logging is catching up.")
         else:
-            _say(self._hide(f"{self._shown_uri} does not answer ({reason}). Fitting goes on."))
+            notice = f"{self._shown_uri} does not answer ({reason}). Fitting goes on."
+            _say(redact_message(notice, self._secrets))
 
-    def _fail(self, message: str) -> NoReturn:
-        self._failure = self._hide(f"{message}\n{GO_ON}" if self._has_studies else message)
+    def _fail(self, message: str, traceback: str = "") -> NoReturn:
+        message = with_details(redact_message(message, self._secrets), traceback, self._secrets)
+        self._failure = f"{message}\n{GO_ON}" if self._has_studies else message
         raise ValflowError(self._failure) from None
 
 

@@ -11,10 +11,12 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from traceback import format_exception
 from typing import TYPE_CHECKING, NoReturn
 
+from valflow.tracebacks import describe
 from valflow.tracking.events import SECONDS_TO_STOP, STOP, Opening
 from valflow.tracking.location import quieten_mlflow
 
@@ -29,7 +31,12 @@ def serve(connection: Connection) -> None:
     # MLflow's logs and warnings can quote URIs. What matters reaches the driver as an error.
     logging.disable()
     warnings.simplefilter("ignore")
-    _Service(connection).run()
+    try:
+        _Service(connection).run()
+    except Exception as error:
+        message = f"The process that writes to MLflow raised {describe(error)}"
+        with suppress(OSError):
+            connection.send((None, "crash", (message, "".join(format_exception(error)))))
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
+from traceback import format_exception
 from typing import Any
 
 from valflow.errors import ValflowError
@@ -62,7 +64,7 @@ class Session:
         """Tries once to close the open runs."""
         self._stop.clear()
         for study in self._studies.values():
-            with contextlib.suppress(Exception):
+            with contextlib.suppress(Exception), contextlib.closing(study):
                 study.abandon(status, error)
         self._studies.clear()
 
@@ -71,7 +73,9 @@ class Session:
 
     def _start(self, number: int, start: StudyStart, time: int) -> None:
         if number not in self._studies:
-            self._studies[number] = StudyWriter(self._store, self._opening, start, time, self._stop)
+            self._studies[number] = StudyWriter(
+                self._store, self._opening, start, time, self._stop, partial(self._tell, "notice")
+            )
         self._studies[number].begin()
 
     def _study(self, number: int, command: str, *arguments: Any) -> Any:
@@ -79,6 +83,7 @@ class Session:
         answer = getattr(study, command)(*arguments)
         if command == "finish":
             self._finished[number] = self._studies.pop(number)
+            study.close()
         return answer
 
     def _close(self, error: str | None) -> None:
@@ -86,6 +91,7 @@ class Session:
             while study.backlog:
                 study.write_folds()
             study.abandon("FAILED", error)
+            study.close()
         self._studies.clear()
 
     def _release(self) -> None:
@@ -120,7 +126,8 @@ class Session:
     def _fail(self, error: Exception) -> None:
         self._has_failed = True
         self.abandon("FAILED")
-        self._tell("failure", explain(error))
+        details = "" if isinstance(error, ValflowError) else "".join(format_exception(error))
+        self._tell("failure", (explain(error), details))
 
     def _tell(self, kind: str, content: Any) -> None:
         with contextlib.suppress(OSError):

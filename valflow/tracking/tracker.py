@@ -44,12 +44,12 @@ class Tracker:
         self._hider = Hider(secrets or {})
         self.uri = redact(resolved if shown_uri in (None, uri) else str(shown_uri))
         self._is_local = sqlite_file(resolved) is not None
-        self._fold_runs = fold_runs
+        self._fold_runs, self._resume = fold_runs, resume
         self._studies = 0
         opening = Opening(
             0, resolved, experiment, fold_runs, resume, Path.cwd(), dict(os.environ), os.getpid()
         )
-        self._link = Link(opening, self.uri, self._hider.text)
+        self._link = Link(opening, self.uri, secrets or {})
 
     def __enter__(self) -> Tracker:
         return self
@@ -83,7 +83,9 @@ class Tracker:
         )
         self._studies += 1
         self._link.start_sending()
-        self._link.post("start", self._studies, start, now())
+        # To resume may be to wait for another process, whose folds are then in the cache.
+        send = self._link.call if self._resume else self._link.post
+        send("start", self._studies, start, now())
         return StudyLog(self._link, self._studies, self._hider, self._fold_runs)
 
 

@@ -5,11 +5,13 @@ import tempfile
 import threading
 import uuid
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel
 
+from valflow.errors import ValflowError
 from valflow.results.package import ModelPackage
 from valflow.results.study import StudyResult
 from valflow.tracking import attempts, final_model, layout, ledger
@@ -26,7 +28,13 @@ STUDY, BASELINE = "study", "baseline"
 
 class StudyWriter:
     def __init__(
-        self, store: Store, opening: Opening, start: StudyStart, time: int, stop: threading.Event
+        self,
+        store: Store,
+        opening: Opening,
+        start: StudyStart,
+        time: int,
+        stop: threading.Event,
+        say: Callable[[str], None],
     ) -> None:
         self._store, self._opening, self._start, self._time = store, opening, start, time
         self._client, self._stop = store.client, stop
@@ -43,9 +51,19 @@ class StudyWriter:
         earlier = [
             run for run in earlier if run.info.artifact_uri.startswith(self._main.artifact_location)
         ]
-        self._runs = self._runs_of(earlier[0] if earlier else None)
+        token = _token_of(earlier[0]) if earlier else uuid.uuid4().hex[:16]
+        self._runs = self._runs_of(token)
+        self._is_taken_over = False
+        self._lock = attempts.lock_study(token, stop, say)
         if earlier:
-            self._runs.recall()
+            try:
+                self._runs.recall()
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        attempts.unlock(self._lock)
 
     def begin(self) -> None:
         start = self._start
@@ -62,13 +80,14 @@ class StudyWriter:
         self.artifacts({"config.yaml": start.config_yaml.encode("utf-8")})
         for attempt in self._attempts(running=True):
             if attempt.info.run_id != self._run_id and attempts.is_dead(attempt):
-                self._runs_of(attempt).close_running("KILLED")
+                self._runs_of(_token_of(attempt)).close_running("KILLED")
 
     def fold(self, event: FoldEvent) -> None:
         self.backlog.append(event)
 
     def write_folds(self) -> None:
         """Writes one batch from the backlog."""
+        self._require_ownership()
         events = self.backlog[: self._runs.batch_size]
         self._open_candidates([each.candidate for each in events if each.kind == "fold"])
         self._runs.write({each.key: each for each in map(self._fold_record, events)}.values())
@@ -111,6 +130,7 @@ class StudyWriter:
             self._store.files_at(self._artifact_uri).log_artifacts(folder)
 
     def reserve_model(self) -> str:
+        self._require_ownership()
         tags = self._tags | {final_model.CANDIDATE_TAG: self._chosen}
         self._model = final_model.reserve(
             self._client, self._main.experiment_id, self._run_id, tags
@@ -152,6 +172,8 @@ class StudyWriter:
 
     def abandon(self, status: str, error: str | None) -> None:
         """The study goes first: time may run out before its candidates are closed."""
+        if self._is_taken_over:
+            return
         if STUDY in self._runs.ids:
             self._add(STUDY, status=status, tags={layout.ERROR_TAG: error} if error else {})
         self._runs.close_running(status)
@@ -160,8 +182,15 @@ class StudyWriter:
         main = self._main.experiment_id
         return attempts.attempts(self._client, main, self._start.fingerprint, running)
 
-    def _runs_of(self, attempt: Any) -> Runs:
-        token = attempt.data.tags[KEY_TAG].partition("/")[0] if attempt else uuid.uuid4().hex[:16]
+    def _require_ownership(self) -> None:
+        """The lock holds on one machine. Between machines, the latest to resume wins."""
+        owner = self._client.get_run(self._run_id).data.tags.get(attempts.PROCESS_TAG)
+        if owner != self._runs.tags_of(STUDY)[attempts.PROCESS_TAG]:
+            self._is_taken_over = True
+            self.backlog.clear()
+            raise ValflowError("Another machine has resumed this study, and goes on with it.")
+
+    def _runs_of(self, token: str) -> Runs:
         experiment_ids = [each.experiment_id for each in (self._main, self._folds) if each]
         return Runs(self._store, token, experiment_ids, self._stop)
 
@@ -208,6 +237,10 @@ class StudyWriter:
 
     def _fold_ids(self, name: str) -> list[str]:
         return [self._runs.ids[key] for _, key in sorted(self._fold_keys[name].items())]
+
+
+def _token_of(attempt: Any) -> str:
+    return str(attempt.data.tags[KEY_TAG]).partition("/")[0]
 
 
 def _key_of(candidate_name: str) -> str:

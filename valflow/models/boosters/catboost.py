@@ -1,0 +1,61 @@
+"""CatBoost."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from valflow.models.boosters.base import Booster, Watched, category_columns
+
+
+class CatBoost(Booster):
+    aliases: ClassVar[dict[str, str]] = {
+        "early_stopping_rounds": "od_wait",
+        "iterations": "n_estimators num_boost_round num_trees",
+        "learning_rate": "eta",
+        "random_state": "random_seed",
+        "verbose": "silent logging_level",
+    }
+    threads = "thread_count"
+    input_files = ("input_borders",)
+    gap_level = "(missing)"
+
+    def settle(self, estimator: Any, key: Any) -> None:
+        """It refuses an unknown name, and two names for one thing, by itself."""
+
+    def defaults(self, estimator: Any) -> dict[str, Any]:
+        quiet = {"logging_level": "Silent"} if self.value(estimator, "verbose") is None else {}
+        return {"allow_writing_files": False, **quiet}
+
+    def watch(self, estimator: Any, watched: Watched) -> dict[str, Any]:
+        import catboost
+
+        own = estimator.get_params()
+        columns = {
+            name: list(own[name]) for name in ("cat_features", "text_features") if name in own
+        }
+        pool = catboost.Pool(watched.X, watched.y, weight=watched.weights, **columns)
+        self.assign(estimator, "early_stopping_rounds", watched.patience)
+        return {"eval_set": pool}
+
+    def weighed_like_training(self, estimator: Any, watched: Watched, y: np.ndarray) -> Watched:
+        return watched  # it applies class weights to those rows too
+
+    def rounds(self, estimator: Any) -> int:
+        return int(estimator.tree_count_)
+
+    def fix_rounds(self, estimator: Any, stopped: Any) -> None:
+        self.assign(estimator, "iterations", self.rounds(stopped))
+        # Left unset, its rate would follow from the number of rounds.
+        self.assign(estimator, "learning_rate", stopped.learning_rate_)
+        estimator.set_params(use_best_model=False)
+
+    def declare_categories(self, estimator: Any, X: Any) -> None:
+        listed = list(estimator.get_params().get("cat_features") or [])
+        named = [
+            X.columns[each] if isinstance(each, int) else each
+            for each in listed
+            if hasattr(X, "columns")
+        ]
+        # CatBoost copies a list, which scikit-learn's `clone` then refuses; a tuple it keeps.
+        if categories := tuple(dict.fromkeys([*(named or listed), *category_columns(X)])):
+            estimator.set_params(cat_features=categories)
