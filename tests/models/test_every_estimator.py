@@ -11,7 +11,7 @@ from study_support import first_fold, prepared
 # These want one feature, several targets, a radius that suits the data, or unlabelled rows.
 UNSUITED = ("Isotonic", "MultiTask", "CCA", "PLSCanonical", "RadiusNeighbors", "SelfTraining")
 # At scikit-learn's own settings these learn little or nothing from a few hundred mixed rows.
-WEAK = ("Dummy", "GaussianProcessRegressor", "GaussianNB", "Lasso", "Quantile")
+WEAK = ("Dummy", "GaussianProcessRegressor", "Lasso", "Quantile")
 
 
 def suited(kind):

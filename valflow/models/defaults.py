@@ -11,8 +11,10 @@ from valflow.models.building import Written, defaults, parameters, parts_of
 from valflow.runtime.encoders import TargetMeans
 
 _OTHER_NAMES_FOR_THE_SEED = {"seed", "random_seed"}
-
-
+_FOR_ENCODED_COLUMNS: dict[str, dict[str, Any]] = {
+    "QuadraticDiscriminantAnalysis": {"solver": "eigen", "shrinkage": 0.2, "tol": 0.0},
+    "GaussianNB": {"var_smoothing": 0.1},
+}
 def with_defaults(estimator: Any, dataset: Dataset, seed: int) -> Any:
     """Changes the estimator, and every estimator inside it, in place."""
     for part in list(parts_of(estimator)):
@@ -75,13 +77,12 @@ def with_group_aware_encoders(estimator: Any, dataset: Dataset) -> Any:
 
 
 def suit_encoded_columns(estimator: Any) -> None:
-    """Within a class, one-hot columns are collinear or constant, so QDA must shrink."""
+    """Within a class, one-hot columns are collinear or constant, so its variances need a floor."""
     for part in parts_of(estimator):
-        if type(part).__name__ == "QuadraticDiscriminantAnalysis":
-            usual = defaults(type(part))
-            choices = ("solver", "shrinkage", "reg_param", "covariance_estimator")
-            if all(getattr(part, name) == usual[name] for name in choices):
-                part.set_params(solver="eigen", shrinkage="auto", tol=0.0)
+        if settings := _FOR_ENCODED_COLUMNS.get(type(part).__name__):
+            usual, own = defaults(type(part)), parameters(part, deep=False)
+            if all(own[name] == usual[name] for name in own.keys() - {"priors"}):
+                part.set_params(**settings)
 
 
 def name_final_estimator(part: Any) -> None:
