@@ -27,7 +27,7 @@ def dataset_of(y, columns=None, *, group=None, time=None, **fields):
         frame=frame,
         types=types,
         features=list(columns or {}),
-        target=["y"],
+        target=["y", "z"][: y.ndim],
         y=y,
         classes=classes,
         groups=None if group is None else pd.factorize(frame["group"], sort=True)[0],

@@ -17,6 +17,7 @@ LAYERS = [
     "search checks",
     "report",
     "serving tracking",
+    "planning draft",
     "outcome preparation starter reopening",
     "journal",
     "study",

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 import yaml
 
+from valflow.cli import invoke
 from valflow.config.load import load_config
-from valflow.data.load import load_dataset
 from valflow.errors import InputError
-from valflow.splits.plan import make_plan, splitters_of
+from valflow.preparation import prepare_all, refuse_leaks
 from valflow.starter import starter_config
 
 ROW = np.arange(400)
@@ -23,12 +23,11 @@ def start(project):
     def start(columns, target="y", folder=".", **keys):
         pd.DataFrame(columns).to_csv(project / "my data.csv", index=False)
         (project / folder).mkdir(exist_ok=True)
-        text = starter_config("my data.csv", target, project / folder, **keys)
+        text = starter_config("my data.csv", target, project / folder, **keys).text
         (project / folder / "study.yaml").write_text(text, encoding="utf-8")
         config = load_config(project / folder / "study.yaml")
         study = config.settings.study("my_data")
-        dataset, _ = load_dataset("d", study.dataset, task=None, base=config.folder)
-        assert make_plan(dataset, splitters_of(study.split, "time" in dataset.roles), 0).validation
+        refuse_leaks(config, prepare_all(config, {}))
         assert len(study.models) >= 3
         return study
 
@@ -47,7 +46,7 @@ def test_the_path_starts_from_the_config(start):
 
 
 def test_a_bundled_set_keeps_its_name(project):
-    config = yaml.safe_load(starter_config("sklearn:iris", "target", project))
+    config = yaml.safe_load(starter_config("sklearn:iris", "target", project).text)
     assert config["datasets"] == {"iris": {"path": "sklearn:iris", "target": "target"}}
 
 
@@ -62,17 +61,41 @@ def test_the_only_feature_is_never_excluded(start):
 
 def test_a_likely_group_or_time_is_declared(start):
     assert start({"who": WHO, "a": A, "y": EFFECT + NOISE}).dataset.group == "who"
-    assert start({"day": DAYS, "a": A, "y": ROW / 100 + NOISE}).dataset.time == "day"
+    assert start({"day": DAYS, "a": A, "y": ROW / 100 + NOISE}).dataset.time == ["day"]
 
 
 def test_a_panel_is_forecast(start):
     study = start({"shop": WHO, "day": DAYS[ROW // 20], "y": EFFECT + ROW / 30 + NOISE / 9})
-    assert (study.dataset.group, study.dataset.time) == (None, "day")
+    assert (study.dataset.group, study.dataset.time) == (None, ["day"])
 
 
-def test_copies_are_kept_together_without_losing_a_feature(start):
-    study = start(pd.DataFrame({"a": A, "b": B.round(), "y": NOISE}).iloc[ROW % 300])
-    assert (study.dataset.group, study.dataset.features) == ("a", ["a", "b"])
+def test_a_category_that_determines_the_target_is_excluded(start):
+    study = start({"reason": [f"r{each}" for each in ROW % 10], "a": A, "y": ROW % 10 < 3})
+    assert (study.dataset.exclude, study.dataset.group) == (["reason"], None)
+
+
+def test_a_time_in_parts_keeps_those_that_recur_as_features(start):
+    parts = {"year": DAYS.year, "month": DAYS.month, "day": DAYS.day}
+    study = start(parts | {"a": A, "y": ROW / 100 + NOISE})
+    assert (study.dataset.time, study.dataset.features) == (list(parts), ["month", "day", "a"])
+
+
+def test_a_leak_that_cannot_be_cured_is_accepted(start):
+    assert start({"a": A, "b": B, "y": A + B}).dataset.accept == {"target-leak": ["a", "b"]}
+
+
+def test_it_says_what_it_decided_and_the_other_choice_runs_too(project, capsys):
+    pd.DataFrame({"who": WHO, "a": A, "y": EFFECT + NOISE}).to_csv("t.csv", index=False)
+    assert invoke(["init", "t.csv", "--target", "y"]) == 0
+    assert "group: who\n    `who` has 20 values" in capsys.readouterr().err
+    text = (project / "t.yaml").read_text()
+    (project / "t.yaml").write_text(
+        text.replace("group:", "# group:").replace("# accept:", "accept:")
+    )
+    assert (
+        invoke(["check", "t.yaml"]) == 0
+        and "accepted [undeclared-groups]" in capsys.readouterr().out
+    )
 
 
 def test_given_keys_are_written_and_few_groups_are_left_out_in_turn(start):

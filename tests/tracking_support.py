@@ -18,6 +18,7 @@ import pytest
 import requests
 
 from valflow.results.folds import Candidate, FoldResult, Learned, Predictions, Split, Undefined
+from valflow.results.looks import Look
 from valflow.results.package import ModelPackage
 from valflow.results.study import (
     BaselineResult,
@@ -32,6 +33,8 @@ from valflow.results.study import (
 )
 from valflow.tracking.location import resolve_uri
 from valflow.tracking.tracker import StudyStart, Tracker
+
+LOOK = Look("target", "data", "rows", "k0", "{}")
 
 
 def new_store(folder):
@@ -254,7 +257,7 @@ class MadeUpStudy:
 
     def conclude(self, log, register=None, result=None):
         result = result or self.result()
-        result.test_looks = log.looks("data", "rows", ["k0"])
+        result.test_looks = len(log.looks(LOOK))
         log.summarise(result, self.candidates)
         log.artifacts({"folds.csv": b"fold\n0\n"})
         result.model_uri = log.model(PACKAGE)

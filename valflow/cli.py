@@ -73,7 +73,9 @@ def init(
     output: Output = None,
     task: Annotated[str | None, typer.Option(help="classification or regression.")] = None,
     group: Annotated[str | None, typer.Option(help="The column that names each subject.")] = None,
-    time: Annotated[str | None, typer.Option(help="The column that orders the rows.")] = None,
+    time: Annotated[
+        str | None, typer.Option(help="The column that orders the rows, or row_order.")
+    ] = None,
     read: Reading = None,
 ) -> None:
     """Write a first config for a data file."""
@@ -84,7 +86,12 @@ def init(
     if output.exists():
         raise InputError(f"{output} exists already. Name another file with -o.")
     keys = {"task": task, "group": group, "time": time, "read": _read_keys(read)}
-    _write(output, starter_config(data, target, output.resolve().parent, **keys))
+    starter = starter_config(data, target, output.resolve().parent, **keys)
+    _write(output, starter.text)
+    if starter.decisions:
+        from valflow.report.screen import print_decisions
+
+        print_decisions(starter.decisions, _console(stderr=True))
     print(
         f"Wrote {output}. Next: valflow check {output}, then valflow run {output}", file=sys.stderr
     )
@@ -97,13 +104,16 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
 
     loaded = load_config(config, overrides or [])
     from valflow.models.snapshot import importing_from
-    from valflow.preparation import prepare_all
+    from valflow.preparation import prepare_all, refuse_leaks
     from valflow.report.preview import print_preview
 
     with importing_from(loaded.folders):
-        for each in prepare_all(loaded, {}):
-            shown = each.lineup.counts, each.fits, each.metric.name, each.findings()
-            print_preview(each.dataset, each.plan, *shown, _console())
+        everything = prepare_all(loaded, {})
+        for each in everything:
+            with loaded.explaining(each.settings.name):
+                shown = each.lineup.counts, each.fits, each.metric.name, each.findings
+                print_preview(each.dataset, each.plan, *shown, _console())
+        refuse_leaks(loaded, everything)
 
 
 @app.command()
@@ -220,10 +230,10 @@ def cache(
     )
 
 
-def _console() -> "Console":
+def _console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    return Console()
+    return Console(stderr=stderr)
 
 
 def _read_keys(assignments: list[str] | None) -> dict[str, Any]:

@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from valflow import __version__
 from valflow.config.load import Config
+from valflow.data.sketch import overlaps, sketch_of
 from valflow.engine.engine import Job
 from valflow.engine.fingerprints import Fingerprints
 from valflow.models.code import valflow_source_key
@@ -23,6 +26,7 @@ from valflow.report.tables import (
     splits_table,
 )
 from valflow.results.folds import Contest, FoldResult
+from valflow.results.looks import Look
 from valflow.results.study import Fits, Ranking, StudyResult
 from valflow.runtime.model import FinalModel
 from valflow.serving.pack import pack
@@ -72,10 +76,25 @@ class Journal:
     def record_looks(self, procedures: list[list[Job]]) -> int:
         """Each procedure is a job for every test split. Returns the looks at those rows so far."""
         self._progress.announce("testing the choice")
-        keys = self._fingerprints
-        rows = digest(*(job.split.scored.astype("int64").data.cast("B") for job in procedures[0]))
-        pipelines = [digest(*(keys.pipeline(job.recipe) for job in jobs)) for jobs in procedures]
-        return self._log.looks(keys.target, rows, list(dict.fromkeys(pipelines)))
+        dataset, keys = self._prepared.dataset, self._fingerprints
+        scored = [job.split.scored.astype("int64") for job in procedures[0]]
+        rows = np.unique(np.concatenate(scored))
+        pipelines = sorted(
+            {digest(*(keys.pipeline(job.recipe) for job in jobs)) for jobs in procedures}
+        )
+        look = Look(
+            target=digest(dataset.target),
+            data=keys.target,
+            test_rows=digest(*(each.data.cast("B") for each in scored)),
+            procedure=" ".join(pipelines),
+            sketch=sketch_of(dataset, rows, keys.target),
+        )
+        shared = (
+            each.ids
+            for each in self._log.looks(look)
+            if each.sketch is None or overlaps(each.sketch, dataset, rows, keys.target)
+        )
+        return len(frozenset().union(*shared))
 
     def publish(
         self, result: StudyResult, contest: Contest, tested: list[Job], all_tested: list[Job]

@@ -3,7 +3,7 @@
 import sys
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,8 @@ import pandas as pd
 
 from valflow import limits
 from valflow.checks import before_fitting
+from valflow.checks.leaks import stop_message
+from valflow.checks.setting import Setting
 from valflow.config.load import Config
 from valflow.config.settings import StudySettings
 from valflow.data.dataset import Dataset
@@ -26,11 +28,12 @@ from valflow.models.family import columns_named, families_of
 from valflow.models.frozen import freeze
 from valflow.models.stale import refuse_stale_modules
 from valflow.models.task import task_of_models
+from valflow.planning import plan_dataset
 from valflow.results.folds import Plan, Split
 from valflow.results.study import Finding
 from valflow.runtime.inputs import Inputs
 from valflow.search.lineup import Lineup
-from valflow.splits.plan import make_plan, splitters_of
+from valflow.splits.plan import splitters_of
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Prepared:
     metrics: list[Metric]
     metric: Metric  # the one that chooses
     lineup: Lineup
+    setting: Setting
 
     @property
     def validation_splits(self) -> list[Split]:
@@ -81,11 +85,12 @@ class Prepared:
             code=self.code,
         )
 
+    @cached_property
     def findings(self) -> list[Finding]:
         entrants = self.lineup.known
         columns = list(dict.fromkeys(name for each in entrants for name in each.recipe.features))
         of_models = {found.message: found for each in entrants for found in each.findings}
-        checked = before_fitting(self.dataset, self.plan, self.metric.name, columns)
+        checked = before_fitting(replace(self.setting, features=columns, metric=self.metric.name))
         return [*self.dataset.findings, *checked, *of_models.values()]
 
 
@@ -101,6 +106,21 @@ def prepare_all(config: Config, frames: Mapping[str, pd.DataFrame]) -> list[Prep
     return prepared
 
 
+def refuse_leaks(config: Config, everything: list[Prepared]) -> None:
+    """Raises, with the evidence and the lines to paste, if any dataset has a leak to settle."""
+    messages = []
+    for each in everything:
+        name, settings = each.settings.name, each.settings.dataset
+        try:
+            with config.explaining(name):
+                if stops := [finding for finding in each.findings if finding.stops]:
+                    raise InputError(stop_message(name, settings, stops))
+        except InputError as error:
+            messages.append(str(error))
+    if messages:
+        raise InputError("\n\n".join(messages))
+
+
 def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) -> Prepared:
     splitters = splitters_of(settings.split, has_time=settings.dataset.time is not None)
     dataset, inputs = load_dataset(
@@ -112,7 +132,8 @@ def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) 
         splitters=splitters,
         also=columns_named(settings.models),
     )
-    plan = make_plan(dataset, splitters, settings.seed)
+    setting = plan_dataset(dataset, settings.dataset, splitters, settings.seed)
+    dataset, plan = setting.dataset, setting.plan
     if settings.refit == "train" and len(plan.test or plan.validation) > 1:
         raise InputError(
             "`refit: train` keeps the model of one split, but this protocol has "
@@ -126,7 +147,7 @@ def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) 
     assembler = Assembler(dataset, plan, metrics, settings.preprocess, settings.seed)
     lineup = Lineup(families_of(settings.models, assembler), settings.seed)
     metric = _selection_metric(settings, metrics, dataset, plan, lineup)
-    prepared = Prepared(settings, dataset, inputs, plan, metrics, metric, lineup)
+    prepared = Prepared(settings, dataset, inputs, plan, metrics, metric, lineup, setting)
     for package in prepared.code.packages.values():
         refuse_stale_modules(package)
     if prepared.fits > limits.FOLDS:

@@ -15,7 +15,7 @@ from valflow.inference.ranking import rank_models
 from valflow.journal import Journal
 from valflow.models.snapshot import importing_from
 from valflow.outcome import Run, Study
-from valflow.preparation import Prepared, prepare_all
+from valflow.preparation import Prepared, prepare_all, refuse_leaks
 from valflow.report.progress import Progress
 from valflow.results.study import RunResult
 from valflow.study import run_study
@@ -37,6 +37,7 @@ def run_studies(
 
     with importing_from(config.folders):
         everything = prepare_all(config, frames)
+        refuse_leaks(config, everything)
         studies: dict[Journal, Study] = {}
         with config.explaining():
             tracker.ensure_reachable()

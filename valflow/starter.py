@@ -2,109 +2,51 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from valflow.checks import duplicate_rows, target_leak, undeclared_groups, undeclared_time
 from valflow.checks.setting import Setting
-from valflow.checks.wording import as_yaml, config_line, listed
+from valflow.checks.wording import as_yaml, config_line
 from valflow.config.datasets import DatasetSettings
 from valflow.config.splits import SplitSettings
 from valflow.config.validation import validated
 from valflow.data.dataset import Dataset
 from valflow.data.load import load_dataset
+from valflow.draft import Draft, Line, settle_leaks
+from valflow.planning import plan_dataset
 from valflow.secrets import redact
-from valflow.splits.plan import make_plan, splitters_of
+from valflow.splits.plan import splitters_of
 
 SMALL, LARGE, HUGE = 200, 10_000, 100_000  # rows
-MOST_LISTED_FEATURES = 40
-Line = tuple[str, Any, str]  # a key, its value and a comment
 
 
-@dataclass
-class Draft:
-    """A dataset's keys as they are settled, one suspicion at a time."""
-
-    name: str
-    keys: dict[str, Any]
-    comments: dict[str, str] = field(default_factory=dict)
-    suggested: list[Line] = field(default_factory=list)  # written commented out
-
-    def set(self, key: str, value: Any, comment: str) -> None:
-        self.keys[key], self.comments[key] = value, comment
-
-    def load(self) -> Setting:
-        """The study that these keys give, so that checks avoid its own test rows."""
-        settings = validated(DatasetSettings, self.keys)
-        dataset, _ = load_dataset(self.name, settings, task=settings.task, base=Path.cwd())
-        split = validated(SplitSettings, {key: value for key, value, _ in _split(dataset)})
-        plan = make_plan(dataset, splitters_of(split, dataset.times is not None), seed=0)
-        return Setting(dataset, plan, dataset.features)
+class Starter(NamedTuple):
+    text: str
+    decisions: list[tuple[str, str]]  # each line that was settled for the user, and why
 
 
-def starter_config(data: str, target: str, folder: Path, **dataset_keys: Any) -> str:
-    """The text of a config to be saved in `folder`. `data` starts from the working folder."""
+def starter_config(data: str, target: str, folder: Path, **dataset_keys: Any) -> Starter:
+    """A config to be saved in `folder`. `data` starts from the working folder."""
     given = {key: value for key, value in dataset_keys.items() if value not in (None, {}, [], ())}
     draft = Draft(_name_of(data), {"path": data, "target": target, **given})
-    setting = draft.load()
-    if _settle_roles(draft, setting):
-        setting = draft.load()
-    _settle_leaks(draft, setting)
-    return _text(draft, setting.dataset, folder)
+    dataset = settle_leaks(draft, _planned).dataset
+    return Starter(_text(draft, dataset, folder), draft.decisions)
 
 
-def _settle_roles(draft: Draft, setting: Setting) -> bool:
-    """Declares a likely `group` or `time`. Returns whether it did."""
-    lines: list[Line] = []
-    if group := undeclared_groups.find(setting):
-        lines.append(("group", group.column, "its rows are alike, so they stay on one side"))
-    if time := undeclared_time.find(setting):
-        lines.append(("time", time.column, "the target moves with it, so training comes first"))
-    if group and time and _is_panel(setting, group.column, time.column):
-        lines.reverse()
-    # Both at once ask about new groups in the future, which few users mean.
-    if lines and "group" not in draft.keys:
-        draft.set(*lines.pop(0))
-        draft.suggested += lines
-        return True
-    draft.suggested += lines
-
-    copies, features = duplicate_rows.find(setting), list(setting.features)
-    if copies and copies.key and len(features) <= MOST_LISTED_FEATURES:
-        why = f"{copies.share:.0%} of the rows have a copy; this keeps copies on one side"
-        draft.set("group", copies.key, why)
-        draft.set("features", features, "listed, so that the group's column stays a feature")
-        return True
-    return False
-
-
-def _is_panel(setting: Setting, group: str, time: str) -> bool:
-    """Most groups are seen at most times, as in sales by shop and day, which are forecast."""
-    table = setting.dataset.frame[[group, time]].take(setting.rows)
-    return table.nunique().prod() <= 2 * len(table.drop_duplicates())
-
-
-def _settle_leaks(draft: Draft, setting: Setting) -> None:
-    leaks, _ = target_leak.find(setting)
-    if not leaks:
-        return
-    why = "gives the target away; remove this if it is known before the target is"
-    kept = [name for name in setting.features if name not in leaks]
-    if not kept:
-        draft.comments["target"] = "the features all but equal it: are they known beforehand?"
-    elif "features" in draft.keys:
-        draft.set("features", kept, f"without {listed(leaks)}, which would give the target away")
-    else:
-        given = validated(DatasetSettings, draft.keys).exclude
-        draft.set("exclude", [*given, *leaks], why)
+def _planned(draft: Draft) -> Setting:
+    """The study that the draft gives, so that the checks find what its run would."""
+    settings = validated(DatasetSettings, draft.keys)
+    dataset, _ = load_dataset(draft.name, settings, task=settings.task, base=Path.cwd())
+    split = validated(SplitSettings, {key: value for key, value, _ in _split(dataset)})
+    return plan_dataset(dataset, settings, splitters_of(split, dataset.times is not None), seed=0)
 
 
 def _split(dataset: Dataset) -> list[Line]:
-    role = dataset.times if dataset.times is not None else dataset.groups
+    is_grouped = dataset.times is None and "group" in dataset.roles
+    role = dataset.groups if is_grouped else dataset.times
     units = len(dataset) if role is None else len(np.unique(role))
     too_few: Line = ("test", "none", "too little data to set some aside")
     test: Line = ("test", {"strategy": "holdout", "size": 0.2}, "only the chosen model sees these")
@@ -181,10 +123,11 @@ def _text(draft: Draft, dataset: Dataset, folder: Path) -> str:
     keys = dict(draft.keys)
     own = [
         _path_line(keys.pop("path"), folder),
-        *(_commented(key, value, draft.comments.get(key, "")) for key, value in keys.items()),
-        *(f"# {_commented(*line)}" for line in draft.suggested),
     ]
-    if not draft.suggested and not dataset.roles.keys() & {"group", "time"}:
+    for key, value in keys.items():
+        own.append(_commented(key, value, draft.comments.get(key, "")))
+        own += [f"# {_commented(*line)}" for line in draft.alternatives.get(key, [])]
+    if not draft.alternatives and not dataset.roles.keys() & {"group", "time"}:
         own += [
             "# group: COLUMN  # if several rows belong to one person, place or thing",
             "# time: COLUMN  # if the model will predict later rows from earlier ones",

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from valflow.checks import after_fitting
+from valflow.checks.leaks import accepted_sentence
 from valflow.engine.engine import Engine, Job
 from valflow.errors import ValflowError
 from valflow.inference.conclude import Tested, conclude
@@ -69,7 +70,6 @@ class _Protocol:
             journal,
         )
         self.settings = prepared.settings
-        self.findings = prepared.findings()
 
     def validate(self) -> Validation:
         validation = self._validation(self.plan.validation, test_split=None)
@@ -138,7 +138,8 @@ class _Protocol:
             seed=self.settings.seed,
         )
         result.test_looks, result.protocol.refit = tests.looks, self.settings.refit
-        result.findings = [*self.findings, *after_fitting(prepared.dataset, result)]
+        result.findings = [*prepared.findings, *after_fitting(prepared.dataset, result)]
+        result.verdict += accepted_sentence(result.findings)
         return result
 
     def final_model(self, refit: Job | None) -> FinalModel | None:

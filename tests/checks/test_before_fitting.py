@@ -8,6 +8,8 @@ from splits_support import by, dataset_of, labels, plan_of
 from study_support import prepared
 
 from valflow.checks import before_fitting
+from valflow.checks.setting import Setting
+from valflow.config.datasets import DatasetSettings
 
 ROWS = 400
 ROW = np.arange(ROWS)
@@ -23,7 +25,8 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def found(dataset, test="holdout", validate=None, metric="rmse"):
     plan = plan_of(dataset, test, validate)
-    return {each.code: each for each in before_fitting(dataset, plan, metric, dataset.features)}
+    setting = Setting(dataset, plan, dataset.features, DatasetSettings(target="y"), metric)
+    return {each.code: each for each in before_fitting(setting)}
 
 
 def cures(*args, **keys):
@@ -53,7 +56,7 @@ def test_a_leak_is_traced_to_its_columns(y, columns, leaks):
 def test_a_leak_of_a_rare_class_survives_sampling():
     y = labels(fraud=25, fine=30_000)
     amount = np.random.default_rng(0).random(len(y)) + (y == "fraud")
-    assert "target-leak" in found(dataset_of(y, {"refund": amount}))
+    assert "target-leak" in found(dataset_of(y, {"refund": amount, "c": np.resize(C, len(y))}))
 
 
 @pytest.mark.parametrize("columns", [70, 79, 1500])
@@ -141,25 +144,6 @@ def test_a_panel_is_told_what_its_scores_mean():
     assert found(dataset_of(NOISE, {"c": C}, group=ROW // 3, time=ROW)) == {}
 
 
-@pytest.mark.parametrize("validate", ["kfold", "loo"])
-def test_copied_rows_are_noticed_and_cured(validate):
-    copied = ROW % 300
-    columns = {"a": A[copied], "b": B[copied].round()}
-    assert cures(dataset_of(C[copied], columns), "none", validate) == {"duplicate-rows": "group: a"}
-    assert found(dataset_of(C[copied], columns, group=A[copied]), "none", validate) == {}
-
-
-def test_copies_in_large_data_survive_sampling():
-    table = np.random.default_rng(0).normal(size=(21, 90_000))[:, np.arange(100_000) % 90_000]
-    dataset = dataset_of(table[0], {f"x{i}": table[i] for i in range(1, 21)})
-    share = found(dataset, "none")["duplicate-rows"].message.partition("%")[0]
-    assert int(share) == pytest.approx(16, abs=2)
-
-
-def test_coarse_rows_that_coincide_are_no_copies():
-    assert found(dataset_of(SICK, {"a": A.round(), "b": B.round(), "c": C > 0})) == {}
-
-
 def test_rare_classes_are_counted():
     finding = found(dataset_of(labels(a=300, no=97, c=3), {"c": C}), "none")["rare-classes"]
     assert "'c' has 3" in finding.message and finding.cure == 'where: {y: [a, "no"]}'
@@ -178,7 +162,107 @@ def test_leaving_the_subject_out_of_the_features_does_not_hide_it(keys):
     patient = np.arange(300) % 30
     frame = pd.DataFrame({"patient": patient, "x": random.random(300)})
     frame["y"] = random.normal(size=30)[patient] + random.normal(0, 0.1, 300)
-    findings = prepared(frame, {"m": "Ridge"}, dataset=keys).findings()
+    findings = prepared(frame, {"m": "Ridge"}, dataset=keys).findings
     assert [(each.code, each.cure) for each in findings] == [
         ("undeclared-groups", "group: patient")
+    ]
+
+
+def stops(frame, **keys):
+    classifies = frame["y"].dtype.kind != "f"
+    model = "DummyClassifier" if classifies else "DummyRegressor"
+    study = prepared(frame, {"m": model}, test="holdout", dataset=keys)
+    return [each.cure for each in study.findings if each.stops]
+
+
+def patients(visits, count=150):
+    random, who = np.random.default_rng(0), np.repeat(np.arange(count), visits)
+    table = pd.DataFrame(random.normal(size=(count, 4))[who] + random.normal(0, 0.1, (len(who), 4)))
+    table = table.add_prefix("x").assign(ref=7_000 + 13 * who, y=random.integers(0, 2, count)[who])
+    return table.sample(frac=1, random_state=0)
+
+
+def panel(shops=30, periods=12, shock=1.0):
+    random = np.random.default_rng(0)
+    shop, period = np.divmod(np.arange(shops * periods), periods)
+    y = random.normal(0, 8, shops)[shop] + shock * random.normal(size=periods).cumsum()[period]
+    noise = random.normal(size=(2, len(y)))
+    columns = {"shop": [f"s{each}" for each in shop], "year": 2000 + period, "x": noise[0]}
+    return pd.DataFrame(columns).assign(y=y + 0.3 * noise[1])
+
+
+def test_two_rows_a_subject_are_noticed_under_any_name_and_in_any_order():
+    assert stops(patients(2), exclude=["ref"]) == ["group: ref"]
+
+
+def test_subjects_are_noticed_beside_a_dose_that_drives_the_target():
+    random, (rat, dose) = np.random.default_rng(0), np.divmod(np.arange(120), 6)
+    y = 10 * np.sqrt(dose) + random.normal(0, 1.5, 20)[rat] + random.normal(size=120)
+    assert stops(pd.DataFrame({"rat": rat * 7 % 20, "dose": dose, "y": y})) == ["group: rat"]
+
+
+def test_time_hides_no_label_that_belongs_to_a_subject_and_stops_no_forecast():
+    visits = patients(5).assign(day=np.random.default_rng(1).integers(0, 365, 750))
+    assert stops(visits, exclude=["ref"], time="day") == ["group: ref"]
+    assert stops(panel(), time="year") == []
+
+
+def test_a_panels_date_is_noticed_though_its_subjects_differ_far_more():
+    assert stops(panel()) == ["group: shop", "time: year"]
+    assert stops(panel(shock=0)) == ["group: shop"]
+
+
+def test_a_category_that_determines_the_target_is_a_leak_and_no_group():
+    reason = np.random.default_rng(0).integers(0, 12, ROWS)
+    for codes in ([f"r{each}" for each in reason], reason):
+        frame = pd.DataFrame({"reason": codes, "c": C, "y": np.isin(reason, [1, 4, 6, 9])})
+        assert stops(frame) == ["exclude: [reason]"]
+
+
+def test_a_date_in_parts_and_a_log_without_one_are_times():
+    hours, random = pd.date_range("2021-12-01", periods=1500, freq="h"), np.random.default_rng(0)
+    log = pd.DataFrame(random.normal(size=(1500, 2)).cumsum(axis=0), columns=["wind", "y"])
+    parts = {"Day": hours.day, "hr": hours.hour, "month": hours.month_name(), "year": hours.year}
+    assert stops(log.assign(**parts).sample(frac=1, random_state=0)) == [
+        "time: [year, month, Day, hr]"
+    ]
+    assert stops(log) == ["time: row_order"]
+    assert stops(log, time="row_order") == []
+
+
+@pytest.mark.parametrize("by", ["y", "a"])
+def test_a_file_that_is_merely_sorted_is_no_log(by):
+    frame = pd.DataFrame({"a": A, "b": A + B / 2, "y": 3 * A + NOISE}).sort_values(by)
+    assert stops(frame) == stops(frame.assign(y=frame["y"] > 0)) == []
+
+
+def test_a_lone_feature_is_no_leak():
+    assert stops(pd.DataFrame({"a": A, "y": 2 * A + NOISE / 100})) == []
+
+
+@pytest.mark.parametrize("name", ["{}", "gdp_{}"])
+def test_earlier_years_of_a_wide_table_are_no_leak_but_a_copy_or_a_later_year_is(name):
+    random = np.random.default_rng(0)
+    values = random.normal(60, 10, (200, 1)) + random.normal(0, 0.3, (200, 25)).cumsum(axis=1)
+    frame = pd.DataFrame(values, columns=[name.format(year) for year in range(2000, 2025)])
+
+    def cures_for(target, **columns):
+        study = prepared(
+            frame.assign(**columns), {"m": "Ridge"}, dataset={"target": name.format(target)}
+        )
+        return [each.columns for each in study.findings if each.stops]
+
+    assert cures_for(2024) == []
+    assert cures_for(2023) == [[name.format(2024)]]
+    assert cures_for(2024, index_value=frame.iloc[:, -1] * 3) == [["index_value"]]
+
+
+def test_yesterdays_value_is_no_leak_under_any_name():
+    walk = np.random.default_rng(0).normal(size=2001).cumsum() + np.arange(2001) / 5
+    frame = pd.DataFrame(
+        {"day": range(2000), "open": walk[:-1], "c": np.resize(C, 2000), "y": walk[1:]}
+    )
+    assert stops(frame, time="day") == []
+    assert stops(frame.assign(close=frame["y"] + frame["c"] / 50), time="day") == [
+        "exclude: [close]"
     ]

@@ -60,7 +60,7 @@ def test_anchors_and_merge_keys():
         (
             "split:\n  test: {strategy: holdout, folds: 3}",
             "c.yaml, line 6: split.test.folds: `holdout` has no `folds`. "
-            "It takes size, repeats, stratify.",
+            "It takes size, repeats, stratify, gap.",
         ),
         ("seed: -1", "c.yaml, line 5: seed: Expected greater than or equal to 0, but got -1."),
         ("  m: Lasso", "c.yaml, line 5: the key 'm' is a duplicate (c.yaml, line 4). Keep one."),

@@ -308,7 +308,7 @@ def test_weights_reach_every_nested_model(model, roles):
     keys = {"dataset": {"weight": "w", "features": ["u", "v"], **roles}}
     assert score(frame, model, "accuracy", **keys) > 0.85
     assert "weights-ignored" not in {
-        each.code for each in prepared(frame, {"m": model}, **keys).findings()
+        each.code for each in prepared(frame, {"m": model}, **keys).findings
     }
 
 

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy
-from tracking_support import MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
+from tracking_support import LOOK, MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
 
 from valflow.errors import InputError
 from valflow.tracking.stored import model_folder
@@ -26,7 +26,7 @@ def test_logging_catches_up_when_the_database_is_back(postgres, project, capsys)
     with Tracker(uri, "cars") as tracker:
         log = tracker.start_study(study.start)
         study.log_folds(log, range(5))
-        log.looks("data", "rows", ["k0"])
+        log.looks(LOOK)
         postgres.stop()
         study.log_folds(log, range(5, 10))
         wait_until(

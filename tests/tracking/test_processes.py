@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 import tracking_support
-from tracking_support import MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
+from tracking_support import LOOK, MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
 
 from valflow.errors import ValflowError
 from valflow.tracking.tracker import Tracker
@@ -29,7 +29,7 @@ study = MadeUpStudy(folds=200)
 with Tracker(None, "cars") as tracker:
     log = tracker.start_study(study.start)
     study.log_folds(log, range(100))
-    log.looks("data", "rows", ["k0"])
+    log.looks(LOOK)
     print("waiting", flush=True)
     sys.stdin.read()
     study.log_folds(log, range(100, 200))
@@ -120,7 +120,7 @@ def test_the_death_of_the_writing_process_is_an_error_and_the_next_study_works(p
         Tracker(None, "cars") as tracker,
     ):
         log = tracker.start_study(study.start)
-        log.looks("data", "rows", ["k0"])
+        log.looks(LOOK)
         database = str(project / "mlflow.db")
         for child in psutil.Process().children():
             if not is_gone(child) and any(each.path == database for each in child.open_files()):

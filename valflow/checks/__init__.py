@@ -14,28 +14,30 @@ from valflow.checks import (
     undeclared_time,
 )
 from valflow.checks.setting import Setting
+from valflow.checks.subjects import repeated_labels
 from valflow.data.dataset import Dataset
-from valflow.results.folds import Plan
 from valflow.results.study import Finding, StudyResult
 
-BEFORE_FITTING = (
-    target_leak,
-    undeclared_groups,
-    undeclared_time,
-    groups_span_time,
-    duplicate_rows,
-    rare_classes,
-    imbalanced_accuracy,
-)
+BEFORE_FITTING = (groups_span_time, rare_classes, imbalanced_accuracy)
 AFTER_FITTING = (no_better_than_baseline, overfitting, grid_edge, reused_test)
 
 
-def before_fitting(
-    dataset: Dataset, plan: Plan, metric_name: str, columns: list[str]
-) -> list[Finding]:
-    """`columns` are the features that any model uses. No test row is read."""
-    setting = Setting(dataset, plan, columns, metric_name)
-    return [finding for each in BEFORE_FITTING if (finding := each.check(setting))]
+def find_leaks(setting: Setting) -> list[Finding]:
+    """The findings that stop a run, or would but for `accept`. No test row's target is read."""
+    repeated = repeated_labels(setting)
+    subjects = undeclared_groups.subjects_among(setting, repeated)
+    # A patient's age settles a label that belongs to the patient, and gives nothing away.
+    whose = [each.column for each in repeated if any(own.determines(each) for own in subjects)]
+    return [
+        *target_leak.check(setting, whose),
+        *undeclared_groups.check(setting, subjects),
+        *undeclared_time.check(setting, repeated, subjects),
+        *duplicate_rows.check(setting),
+    ]
+
+
+def before_fitting(setting: Setting) -> list[Finding]:
+    return [*find_leaks(setting), *filter(None, (each.check(setting) for each in BEFORE_FITTING))]
 
 
 def after_fitting(dataset: Dataset, result: StudyResult) -> list[Finding]:

@@ -16,7 +16,7 @@ class Explained(NamedTuple):
     is_chance: bool
 
 
-def explained(task: Task, y: np.ndarray, sets: np.ndarray) -> Explained:
+def explained(task: Task, y: np.ndarray, sets: np.ndarray, chance: float = CHANCE) -> Explained:
     """One-way analysis of variance. `sets` holds any label for each row; classes are one-hot."""
     codes = pd.factorize(sets, use_na_sentinel=False)[0]
     sizes = np.bincount(codes)
@@ -34,7 +34,7 @@ def explained(task: Task, y: np.ndarray, sets: np.ndarray) -> Explained:
         return Explained(0.0, True)
     noise = max(within, 1e-12 * total) / df_within
     p = fdtrc(df_between, df_within, max(total - within, 0) / df_between / noise)
-    return Explained(float(1 - noise / (total / (len(y) - 1))), bool(p > CHANCE))
+    return Explained(float(1 - noise / (total / (len(y) - 1))), bool(p > chance))
 
 
 def quantile_bins(values: np.ndarray, count: int) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-EXACT_R2 = 0.999
 MOST_COLUMNS = 100
 ROWS_PER_COLUMN = 4  # with fewer, least squares fits anything
 
 
-def exact_terms(table: np.ndarray, y: np.ndarray) -> list[int]:
+def exact_terms(table: np.ndarray, y: np.ndarray, least_r2: float) -> list[int]:
     """Positions of a few columns from which least squares rebuilds `y`, or none."""
     gaps = np.isnan(table)
     usable = np.flatnonzero(gaps.mean(0) <= 0.1)
@@ -28,7 +27,7 @@ def exact_terms(table: np.ndarray, y: np.ndarray) -> list[int]:
         return np.linalg.lstsq(gram[np.ix_(terms, terms)], moments[terms], rcond=1e-12)[0]
 
     def is_exact(terms: list[int]) -> bool:
-        return bool(terms) and weights(terms) @ moments[terms] >= EXACT_R2
+        return bool(terms) and weights(terms) @ moments[terms] >= least_r2
 
     terms = list(range(len(kept)))
     if not is_exact(terms):

@@ -11,9 +11,9 @@ def check(result: StudyResult) -> Finding | None:
         return None
     return Finding(
         code="test-reuse",
-        message=f"{result.test_looks} different pipelines have now been scored on these test rows. "
-        "If their scores guided what you tried next, the test score flatters. Put the variants in "
-        "one config so that validation chooses, explore without a test split, and confirm the "
-        "final choice on new rows.",
+        message=f"{result.test_looks} different studies have now been scored on some or all of "
+        "these test rows. If their scores guided what you tried next, the test score flatters. Put "
+        "the variants in one config so that validation chooses, explore without a test split, and "
+        "confirm the final choice on new rows.",
         cure=config_line("split", {"test": "none"}),
     )

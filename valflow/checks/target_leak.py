@@ -1,55 +1,82 @@
 """`target-leak`: features that give the target away."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from valflow.checks.earlier_values import earlier_values
 from valflow.checks.explained import explained
 from valflow.checks.formula import exact_terms
+from valflow.checks.leaks import leak_findings
 from valflow.checks.setting import FEWEST_ROWS, Setting
-from valflow.checks.undeclared_groups import FEWEST_GROUPS
 from valflow.checks.wording import config_line, listed
 from valflow.results.study import Finding
 from valflow.splits.level import members
 
 NEAR_PERFECT = 0.99
+EXACT_R2 = 0.999
+ROUNDED_R2 = 1 - 1e-8
 MOST_ROWS = 1_500
 MOST_CELLS = 300_000
 
 
-def check(setting: Setting) -> Finding | None:
-    columns, evidence = find(setting)
-    if not columns:
-        return None
-    return Finding(
-        code="target-leak",
-        message=f"The target is given away: {listed(evidence)}. Unless that is known before the "
-        "target is, the scores say nothing about new data.",
-        cure=config_line("exclude", columns),
-    )
+class Giveaway(NamedTuple):
+    columns: list[str]
+    evidence: str
 
 
-def find(setting: Setting) -> tuple[list[str], list[str]]:
-    """The columns that leak, and the evidence."""
+def check(setting: Setting, subjects: Collection[str]) -> list[Finding]:
+    """`subjects` are columns that settle the target by naming whose it is."""
+
+    def describe(found: list[Giveaway]) -> tuple[str, str]:
+        given = setting.settings.exclude
+        columns = list(dict.fromkeys([*given, *(name for each in found for name in each.columns)]))
+        message = (
+            f"The target is given away: {listed([each.evidence for each in found])}. Unless that "
+            "is known before the target is, the scores say nothing about new data."
+        )
+        return message, config_line("exclude", columns)
+
+    return leak_findings(setting, "target-leak", _giveaways(setting, subjects), describe)
+
+
+def _giveaways(setting: Setting, subjects: Collection[str]) -> list[Giveaway]:
     dataset = setting.dataset
     columns = [name for name in setting.features if dataset.types[name] != "text"]
-    if not columns or len(setting.rows) < FEWEST_ROWS:
-        return [], []
+    # With one feature, how well it predicts is the very question.
+    if not columns or len(setting.features) < 2 or len(setting.rows) < FEWEST_ROWS:
+        return []
     rows = _sample(setting, min(MOST_ROWS, max(200, MOST_CELLS // len(columns))))
     table = pd.DataFrame(setting.numbers(rows, columns), columns=columns)
     ordered = table[[name for name in columns if dataset.types[name] != "categorical"]]
     outputs = dataset.y[rows].reshape(len(rows), -1).T
-
-    alone = _by_category(setting, rows, table)
+    alone = _by_category(setting, rows, table.drop(columns=list(subjects), errors="ignore"))
     ranks = ordered.rank().loc[:, ordered.count() >= max(FEWEST_ROWS, len(rows) / 2)]
+    earlier: set[str] = set()
+    for output, y in enumerate(outputs):
+        if dataset.classes is not None:
+            alone |= _by_class_order(ranks, y)
+            continue
+        close = _by_rank(ranks, y)
+        earlier |= earlier_values(setting, output, close)
+        alone |= {
+            name: f"has a rank correlation of {correlation:.3f} with it"
+            for name, correlation in close.items()
+            if name not in earlier
+        }
+    found = [Giveaway([name], f"`{name}` {how}") for name, how in alone.items()]
     for y in outputs:
-        alone |= _by_class_order(ranks, y) if dataset.classes is not None else _by_rank(ranks, y)
-    leaks, evidence = list(alone), [f"`{name}` {how}" for name, how in alone.items()]
-
-    for y in outputs:
-        for terms, how in _by_formula(ordered.drop(columns=leaks, errors="ignore"), y):
-            leaks += terms
-            evidence.append(f"it is a {how} of {listed([f'`{name}`' for name in terms])}")
-    return leaks, evidence
+        rest = ordered.drop(
+            columns=[name for each in found for name in each.columns], errors="ignore"
+        )
+        # Beside its own past, a target is always nearly a sum.
+        for terms, how in _by_formula(rest, y, ROUNDED_R2 if earlier else EXACT_R2):
+            found.append(
+                Giveaway(terms, f"it is a {how} of {listed([f'`{name}`' for name in terms])}")
+            )
+    return found
 
 
 def _sample(setting: Setting, most: int) -> np.ndarray:
@@ -66,11 +93,11 @@ def _sample(setting: Setting, most: int) -> np.ndarray:
 
 def _by_category(setting: Setting, rows: np.ndarray, table: pd.DataFrame) -> dict[str, str]:
     dataset, found = setting.dataset, {}
-    # With more levels than this, a column that settles the target is taken for a group.
-    most_levels = max(FEWEST_GROUPS - 1, len(setting.class_counts))
     for name, values in zip(table.columns, table.to_numpy().T, strict=True):
         tried = {}
-        if dataset.types[name] == "categorical" and not (values >= most_levels).any():
+        # Whole numbers may be codes too, of a reason or a status.
+        is_code = dataset.classes is not None and not (values % 1 > 0).any()
+        if dataset.types[name] == "categorical" or is_code:
             tried["by its levels"] = values
         if (gaps := np.isnan(values)).any():
             tried["by where it is missing"] = gaps
@@ -81,7 +108,7 @@ def _by_category(setting: Setting, rows: np.ndarray, table: pd.DataFrame) -> dic
     return found
 
 
-def _by_rank(ranks: pd.DataFrame, y: np.ndarray) -> dict[str, str]:
+def _by_rank(ranks: pd.DataFrame, y: np.ndarray) -> dict[str, float]:
     present = ranks.notna().to_numpy()
     own = np.nan_to_num(ranks.to_numpy() - (present.sum(0) + 1) / 2)
     target = pd.Series(y).rank().to_numpy()[:, None]
@@ -89,7 +116,7 @@ def _by_rank(ranks: pd.DataFrame, y: np.ndarray) -> dict[str, str]:
     lengths = np.linalg.norm(own, axis=0) * np.linalg.norm(target, axis=0)
     correlations = (own * target).sum(0) / lengths.clip(min=1e-9)
     return {
-        name: f"has a rank correlation of {correlation:.3f} with it"
+        name: correlation
         for name, correlation in zip(ranks.columns, correlations, strict=True)
         if abs(correlation) >= NEAR_PERFECT
     }
@@ -119,12 +146,12 @@ def _by_class_order(ranks: pd.DataFrame, y: np.ndarray) -> dict[str, str]:
     }
 
 
-def _by_formula(table: pd.DataFrame, y: np.ndarray) -> list[tuple[list[str], str]]:
+def _by_formula(table: pd.DataFrame, y: np.ndarray, least_r2: float) -> list[tuple[list[str], str]]:
     values = table.to_numpy()
-    if terms := exact_terms(values, y.astype(float)):
+    if terms := exact_terms(values, y.astype(float), least_r2):
         return [(list(table.columns[terms]), "weighted sum")]
     if y.min() > 0:
         logs = np.log(np.where(values > 0, values, np.nan))
-        if terms := exact_terms(logs, np.log(y)):
+        if terms := exact_terms(logs, np.log(y), least_r2):
             return [(list(table.columns[terms]), "product or ratio")]
     return []

@@ -1,76 +1,132 @@
 """`undeclared-time`: rows in time, shuffled so that the future helps to predict the past."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
+from valflow.checks import quick_model
+from valflow.checks.clocks import Clock, clocks_of, neighbours_are_alike
 from valflow.checks.explained import explained, quantile_bins
+from valflow.checks.leaks import leak_findings
+from valflow.checks.quick_model import Trial
 from valflow.checks.setting import FEWEST_ROWS, Setting
-from valflow.checks.wording import config_line, words_of
+from valflow.checks.subjects import Labels
+from valflow.checks.wording import config_line, listed
+from valflow.data.calendar import ROW_ORDER
 from valflow.results.study import Finding
 
 LEAST_SHARE = 0.05
-MOST_ROWS = 10_000
-CLOCK_WORDS = {"time", "timestamp", "date", "year", "month", "week", "day", "period", "t"}
-AGE_WORDS = {"birth", "birthday", "birthdate", "dob", "born", "built", "founded"}
+MOST_PERIODS = 50
 
 
-class Suspect(NamedTuple):
-    share: float
-    column: str
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """A clock that the target moves with."""
+
+    setting: Setting
+    clock: Clock
+    evidence: str
+
+    @property
+    def columns(self) -> list[str]:
+        return self.clock.columns
+
+    @cached_property
+    def trial(self) -> Trial:
+        rows, times = self.setting.rows, self.clock.times
+        rows = rows[~np.isnan(times[rows])]
+        # The latest rows, and not a sample, which would thin out the neighbours that leak.
+        rows = np.sort(rows[np.argsort(times[rows], kind="stable")][-quick_model.MOST_ROWS :])
+        if len(np.unique(times[rows])) < 4:
+            rows = self.setting.sample(quick_model.MOST_ROWS)
+            rows = rows[~np.isnan(times[rows])]
+        return quick_model.trial(self.setting, rows, quick_model.forward(times[rows]))
 
 
-def check(setting: Setting) -> Finding | None:
-    if not (suspect := find(setting)):
+def check(setting: Setting, repeated: list[Labels], subjects: list[Labels]) -> list[Finding]:
+    dataset = setting.dataset
+    if dataset.times is not None or len(setting.rows) < FEWEST_ROWS:
+        return []
+    clocks = list(clocks_of(setting, repeated))
+    clocks.sort(key=lambda each: not setting.accepts("undeclared-time", each.columns))
+    drifts: list[Drift] = []
+    for clock in clocks:
+        if not any(_agree(setting, clock, each.clock) for each in drifts):
+            drifts += filter(None, [_drift(setting, clock)])
+    if "group" in dataset.roles:  # new subjects in the same period may well be the task
+        drifts = [each for each in drifts if each.trial.is_flattered]
+    elif not drifts and not subjects:
+        drifts += filter(None, [_drift_by_row(setting)])
+    shuffled = [each for each in drifts if not _is_forward(setting, each.clock.times)]
+    return leak_findings(setting, "undeclared-time", shuffled, _describe)
+
+
+def _describe(drifts: list[Drift]) -> tuple[str, str]:
+    first, *others = drifts
+    columns = first.columns
+    message = (
+        f"{first.evidence} These splits train on rows later than those they score, which a model "
+        "that is used on future rows cannot do."
+    ) + first.trial.sentence("on shuffled rows", "on later rows")
+    if others:
+        message += (
+            f" It also moves with {_named([name for each in others for name in each.columns])}."
+        )
+    if np.isnan(first.clock.times).any():
+        where = config_line("where", {name: {} for name in columns})
+        message += f" `time` takes no gaps, so drop those rows with `{where}`."
+    return message, config_line("time", columns if len(columns) > 1 else columns[0])
+
+
+def _drift(setting: Setting, clock: Clock) -> Drift | None:
+    dataset, times = setting.dataset, clock.times[setting.judged]
+    rows, known = setting.judged[~np.isnan(times)], ~np.isnan(times)
+    periods = quantile_bins(times[known], max(2, min(MOST_PERIODS, len(rows) // 10)))
+    targets = [("it", dataset.task, dataset.y[rows])]
+    if clock.subject:  # how subjects differ would drown how they all move
+        y = pd.DataFrame(setting.outputs(rows))
+        own = y - y.groupby(clock.subject.values[known], dropna=False).transform("mean")
+        targets.append(
+            (f"how it varies within a `{clock.subject.column}`", "regression", own.to_numpy())
+        )
+    for what, task, y in targets:
+        share, is_chance = explained(task, y, periods)
+        if share >= LEAST_SHARE and not is_chance:
+            evidence = (
+                f"The target moves with {_named(clock.columns)}: the period that a row falls in "
+                f"explains {share:.0%} of {what}."
+            )
+            return Drift(setting, clock, evidence)
+    return None
+
+
+def _drift_by_row(setting: Setting) -> Drift | None:
+    if not (alike := neighbours_are_alike(setting)):
         return None
-    return Finding(
-        code="undeclared-time",
-        message=f"The target moves with `{suspect.column}`: the period that a row falls in "
-        f"explains {suspect.share:.0%} of it. These splits train on rows later than those they "
-        "score, which a model that is used on future rows cannot do.",
-        cure=config_line("time", suspect.column),
+    evidence = (
+        "Neighbouring rows are alike, as in a log: the target has a correlation of "
+        f"{alike:.2f} with that of the row before, and the features drift too."
     )
+    drift = Drift(
+        setting, Clock([ROW_ORDER], np.arange(len(setting.dataset), dtype=float)), evidence
+    )
+    return drift if alike >= 0.9 or drift.trial.is_flattered else None
 
 
-def find(setting: Setting) -> Suspect | None:
-    if setting.dataset.times is not None or len(setting.rows) < FEWEST_ROWS:
-        return None
-    rows, suspects = setting.sample(MOST_ROWS), []
-    for column in clocks_of(setting):
-        if suspect := _judge(setting, column, rows):
-            suspects.append(suspect)
-    return max(suspects, default=None)
+def _named(columns: list[str]) -> str:
+    return listed([f"`{name}`" for name in columns], 6)
 
 
-def clocks_of(setting: Setting) -> list[str]:
-    """The columns that may tell when a row happened."""
-    return [name for name, kind in setting.dataset.types.items() if _could_be_clock(name, kind)]
+def _agree(setting: Setting, first: Clock, second: Clock) -> bool:
+    times = pd.DataFrame(np.column_stack([first.times, second.times])[setting.judged])
+    return bool(set(first.columns) & set(second.columns)) or abs(times.corr().iloc[0, 1]) > 0.8
 
 
-def _could_be_clock(column: str, kind: str) -> bool:
-    words = set(words_of(column))
-    is_clock = kind == "datetime" or (kind == "numeric" and bool(words & CLOCK_WORDS))
-    return is_clock and not words & AGE_WORDS
-
-
-def _judge(setting: Setting, column: str, rows: np.ndarray) -> Suspect | None:
-    times = setting.numbers(rows, [column])[:, 0]
-    if np.isnan(times).any():  # `time` takes no gaps
-        return None
-    distinct = len(np.unique(times))
-    if setting.dataset.types[column] == "numeric":  # perhaps a length of time, unless it is sorted
-        if distinct < 30 or (np.diff(times) < 0).any():
-            return None
-    elif distinct < 10:
-        return None
-    periods = quantile_bins(times, min(50, len(rows) // 10))
-    share, is_chance = explained(setting.dataset.task, setting.dataset.y[rows], periods)
-    if share < LEAST_SHARE or is_chance or _is_forward(setting, column):
-        return None
-    return Suspect(share, column)
-
-
-def _is_forward(setting: Setting, column: str) -> bool:
-    times, splits = setting.dataset.frame[column], setting.splits
-    first = splits[0]
-    return len(splits) == 1 and times.take(first.train).max() <= times.take(first.scored).min()
+def _is_forward(setting: Setting, times: np.ndarray) -> bool:
+    """Whether the user's own splits already hold out later rows, at both levels."""
+    splits = [*setting.splits[:2], *setting.plan.test[:2]]
+    return all(
+        np.fmax.reduce(times[each.train]) <= np.fmin.reduce(times[each.scored]) for each in splits
+    )

@@ -33,8 +33,3 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def words_of(column: str) -> list[str]:
-    """The words of a name such as `patientID` or `visit_date`, in lower case."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)]

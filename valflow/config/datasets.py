@@ -1,16 +1,18 @@
 """The `datasets` section."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from valflow.config.base import Bounds, Listed, Scalar, Section, Word
 from valflow.config.models import ModelSettings
 from valflow.config.scoring import MetricSettings, SelectSettings
 from valflow.config.splits import SplitSettings
+from valflow.errors import nearest
 
 Task = Literal["classification", "regression"]
 ColumnType = Literal["numeric", "categorical", "datetime", "text"]
+Leak = Literal["target-leak", "undeclared-groups", "undeclared-time", "duplicate-rows"]
 
 
 class ReadSettings(Section):
@@ -66,10 +68,12 @@ class DatasetSettings(Section):
     """Columns that are not features."""
     group: str | None = None
     """Rows that share a value of this column never straddle a split."""
-    time: str | None = None
-    """Training rows always precede scored rows in this column."""
+    time: Annotated[Listed[str], Field(min_length=1)] | None = None
+    """Training rows precede scored rows in this column; or in a list of parts, or `row_order`."""
     weight: str | None = None
     """The column of sample weights, for fitting and scoring."""
+    accept: dict[Word[Leak], Listed[str] | None] = {}
+    """Findings that you vouch for, each with its columns. A list of codes covers any column."""
     segments: Listed[str] = []
     """Scores are also reported for each value of these columns."""
     where: RowFilter = {}
@@ -92,3 +96,20 @@ class DatasetSettings(Section):
     """This dataset's own way of choosing, key by key."""
     require: dict[str, Bounds] | None = None
     """This dataset's own requirements."""
+
+    @field_validator("accept", mode="before")
+    @classmethod
+    def _codes_alone_cover_any_column(cls, value: Any) -> Any:
+        listed = [value] if isinstance(value, str) else value
+        is_codes = isinstance(listed, list | tuple) and all(
+            isinstance(each, str) for each in listed
+        )
+        accepted = dict.fromkeys(listed) if is_codes else value
+        for code, columns in accepted.items() if isinstance(accepted, dict) else ():
+            if str(code).strip().lower() not in get_args(Leak):
+                raise ValueError(
+                    f"{code!r} is no finding that stops a run. {nearest(code, get_args(Leak))}"
+                )
+            if columns is None and not is_codes:
+                raise ValueError(f"List the columns that {code!r} is accepted for.")
+        return accepted

@@ -1,7 +1,8 @@
 """The JSON Schema for editors, from the models that validate configs."""
 
-from typing import Any
+from typing import Any, get_args
 
+from valflow.config.datasets import Leak
 from valflow.config.settings import Settings
 from valflow.config.splits import KEYS_OF_STRATEGY
 
@@ -25,6 +26,10 @@ def json_schema() -> dict[str, Any]:
         if name in _SHORT_FORMS:
             schema["$defs"][name] = {"anyOf": [section, _SHORT_FORMS[name]]}
     del schema["required"]
+    accept = schema["$defs"]["DatasetSettings"]["properties"]["accept"]
+    codes = {"enum": list(get_args(Leak))}
+    by_column = {name: accept.pop(name) for name in ("type", "additionalProperties")}
+    accept["anyOf"] = [by_column, {"type": "array", "items": codes}, codes]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "valflow"}
 
 

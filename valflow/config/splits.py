@@ -9,13 +9,13 @@ from valflow.config.base import Count, Listed, Scalar, Section, UnknownKeyError,
 
 KEYS_OF_STRATEGY = {
     "none": (),
-    "holdout": ("size", "repeats", "stratify"),
+    "holdout": ("size", "repeats", "stratify", "gap"),
     "kfold": ("folds", "repeats", "stratify"),
     "loo": (),
     "bootstrap": ("repeats", "stratify"),
     "rolling": ("folds", "horizon", "step", "gap", "window"),
-    "column": ("column", "held_out"),
-    "file": ("path",),
+    "column": ("column", "held_out", "gap"),
+    "file": ("path", "gap"),
 }
 _DURATION = re.compile(r"\d+ ?[A-Za-z]+")
 Strategy = Literal["none", "holdout", "kfold", "loo", "bootstrap", "rolling", "column", "file"]
@@ -37,7 +37,7 @@ class SplitterSettings(Section):
     step: int | str | None = None
     """`rolling`: the length between one fold and the next. Default: `horizon`."""
     gap: int | str | None = None
-    """`rolling`: the length left out between the training rows and the scored rows."""
+    """With `time`: the length left out before the scored rows. Default for `test`: `validate`'s."""
     window: int | str | None = None
     """`rolling`: the length trained on. Default: all that came before."""
     column: str | None = None
@@ -89,7 +89,8 @@ class SplitSettings(Section):
         if not isinstance(value, dict) or "strategy" in value:
             return value
         usual = "holdout" if info.field_name == "test" else "kfold"
+        first = "rolling" if "gap" in value else usual
         fitting = (
-            name for name in (usual, *KEYS_OF_STRATEGY) if set(value) <= set(KEYS_OF_STRATEGY[name])
+            name for name in (first, *KEYS_OF_STRATEGY) if set(value) <= set(KEYS_OF_STRATEGY[name])
         )
         return {"strategy": next(fitting, usual), **value}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import ColumnType, Task
+from valflow.data.length import Length
 from valflow.results.study import Finding
 from valflow.runtime.cells import matches
 
@@ -26,8 +27,11 @@ class Dataset:
     y: np.ndarray  # positions in `classes`, or float64: (rows,) or (rows, outputs)
     classes: np.ndarray | None = None  # the labels as written, sorted
     positive: int | None = None  # with two classes, a position in `classes`
-    groups: np.ndarray | None = None  # integer codes; their names are in `frame[roles["group"]]`
+    # A code for each set of rows that stays on one side: a `group`, or the copies of a row.
+    groups: np.ndarray | None = None
     times: np.ndarray | None = None  # float64 or datetime64
+    time_columns: list[str] = field(default_factory=list)
+    gap: Length | None = None  # that splits inside a fit leave before their scored rows
     weights: np.ndarray | None = None
     trainable: np.ndarray | None = None  # the mask of `train_where`
     roles: dict[str, str] = field(default_factory=dict)  # "group", "time", "weight" -> column

@@ -12,13 +12,21 @@ import pandas as pd
 from valflow.config.datasets import ColumnType, DatasetSettings, Task
 from valflow.config.splits import SplitterSettings
 from valflow.data import notes
+from valflow.data.calendar import ROW_ORDER, is_named_as_clock
 from valflow.data.dataset import Dataset
 from valflow.data.digest import digest_of
 from valflow.data.false_rows import refuse_repeated_header, refuse_totals
 from valflow.data.frames import table_of_frame
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.layout import Expected
-from valflow.data.roles import choose_features, feature_named, groups_of, times_of, weights_of
+from valflow.data.roles import (
+    choose_features,
+    feature_named,
+    groups_of,
+    time_columns,
+    times_of,
+    weights_of,
+)
 from valflow.data.sheet import Sheet
 from valflow.data.table import Table
 from valflow.data.tables import read_table
@@ -49,8 +57,14 @@ def load_dataset(
         for level, splitter in splitters.items()
         if splitter.column is not None
     }
-    written = {"group": settings.group, "time": settings.time, "weight": settings.weight}
-    mentioned = [*filter(None, written.values()), *split_columns, *also, *settings.segments]
+    written = {"group": settings.group, "weight": settings.weight}
+    mentioned = [
+        *filter(None, written.values()),
+        *(settings.time or []),
+        *split_columns,
+        *also,
+        *settings.segments,
+    ]
     table, spans = _read(name, settings, base, frame, splitters, mentioned)
     keys = [*filter(None, [settings.group]), *split_columns, *settings.segments]
     sheet = Sheet(table, settings, keys)
@@ -69,6 +83,11 @@ def load_dataset(
         for role, column in written.items()
         if column is not None
     }
+    clock = time_columns(sheet, settings.time, target) if settings.time else []
+    with_role = [*roles.values(), *clock]
+    if settings.time:
+        roles["time"] = ", ".join(clock) or ROW_ORDER
+    roles = {role: roles[role] for role in ("group", "time", "weight") if role in roles}
     for_splits = [
         feature_named(sheet, column, target, *key) for column, key in split_columns.items()
     ]
@@ -76,7 +95,7 @@ def load_dataset(
     segments = [sheet.named(each, "segments", i) for i, each in enumerate(settings.segments)]
     main_rows = min((span.start for span in spans.values()), default=len(table.frame))
     places = np.searchsorted(filled, sheet.rows[sheet.rows < main_rows])
-    with_role = [*roles.values(), *for_splits]
+    with_role += for_splits
     features, left_out = choose_features(sheet, settings, target, with_role, places)
     in_use = {*features, *with_role, *for_models, *segments}
     used = {column: sheet.column(column) for column in sheet.names if column in in_use}
@@ -93,7 +112,8 @@ def load_dataset(
         classes=labels.classes,
         positive=labels.positive,
         groups=groups_of(sheet, roles["group"]) if "group" in roles else None,
-        times=times_of(sheet, roles["time"]) if "time" in roles else None,
+        times=times_of(sheet, clock) if "time" in roles else None,
+        time_columns=clock,
         weights=weights_of(sheet, roles["weight"]) if "weight" in roles else None,
         trainable=_trainable(sheet, settings),
         roles=roles,
@@ -122,7 +142,7 @@ def _with_unused(dataset: Dataset, sheet: Sheet, names: list[str]) -> Dataset:
         with contextlib.suppress(InputError):  # nothing in an unused column has to be readable
             column = sheet.column(name)
             is_amount = column.rule.type == "numeric" and (column.values % 1 > 0).any()
-            if column.rule.type != "text" and not is_amount:
+            if column.rule.type != "text" and (not is_amount or is_named_as_clock(name)):
                 kept[name] = column
     if not kept:
         return dataset

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import DatasetSettings
+from valflow.data.calendar import ROW_ORDER, as_numbers, time_from
 from valflow.data.columns import instants_of
 from valflow.data.identifiers import STORED_INDEX, is_named_identifier, why_no_feature
 from valflow.data.notes import listed
@@ -64,7 +65,30 @@ def groups_of(sheet: Sheet, name: str) -> np.ndarray:
     return pd.factorize(_complete(sheet, name, "group"), sort=True)[0]
 
 
-def times_of(sheet: Sheet, name: str) -> np.ndarray:
+def time_columns(sheet: Sheet, written: list[str], target: list[str]) -> list[str]:
+    """No column at all stands for the order of the rows."""
+    if written == [ROW_ORDER] and sheet.find(ROW_ORDER) is None:
+        return []
+    return list(dict.fromkeys(feature_named(sheet, each, target, "time") for each in written))
+
+
+def times_of(sheet: Sheet, names: list[str]) -> np.ndarray:
+    if not names:
+        return sheet.rows.astype(float)
+    if len(names) == 1:
+        return _one_time(sheet, names[0])
+    parts = {name: _complete(sheet, name, "time") for name in names}
+    for name, values in parts.items():
+        if values.dtype.kind != "M" and as_numbers(values) is None:
+            raise InputError(
+                f"A part of `time` needs dates, numbers or months, but {name!r} holds "
+                f"{as_text(values.iloc[0])!r}.",
+                "time",
+            )
+    return time_from(parts)
+
+
+def _one_time(sheet: Sheet, name: str) -> np.ndarray:
     values = _complete(sheet, name, "time")
     if values.dtype.kind not in "fM":
         raise InputError(

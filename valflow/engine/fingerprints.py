@@ -55,7 +55,8 @@ class Fingerprints:
     def _roles(self) -> str:
         data = self._dataset
         arrays = (data.groups, data.times, data.weights, data.trainable)
-        return digest(self.target, data.target, data.positive, *map(_of_array, arrays))
+        gap = [data.gap] if data.gap else []
+        return digest(self.target, data.target, data.positive, *map(_of_array, arrays), *gap)
 
     def _column(self, name: str) -> str:
         if name not in self._columns:

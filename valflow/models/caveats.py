@@ -23,6 +23,8 @@ def _inner_split_leaks(
     name: str, parts: list[Any], dataset: Dataset, plan: Plan
 ) -> Iterator[Finding]:
     broken = [f"`{role}`" for role in ("group", "time") if role in dataset.roles]
+    if dataset.groups is not None and "group" not in dataset.roles:
+        broken.append("the copies of a row")
     if plan.validation_strategy == "bootstrap":
         broken.append("the bootstrap's repeated rows")
     has_new_rows = False

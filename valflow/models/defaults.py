@@ -15,6 +15,8 @@ _FOR_ENCODED_COLUMNS: dict[str, dict[str, Any]] = {
     "QuadraticDiscriminantAnalysis": {"solver": "eigen", "shrinkage": 0.2, "tol": 0.0},
     "GaussianNB": {"var_smoothing": 0.1},
 }
+
+
 def with_defaults(estimator: Any, dataset: Dataset, seed: int) -> Any:
     """Changes the estimator, and every estimator inside it, in place."""
     for part in list(parts_of(estimator)):

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.preprocessing import TargetEncoder
 
 from valflow.data.dataset import Dataset
+from valflow.data.length import Length
 from valflow.errors import FitError
 from valflow.models.blame import candidates_code
 from valflow.models.boosters import HistogramBoosting, Watched, booster_of
@@ -110,7 +111,9 @@ class Fitter:
         if isinstance(cv, float):
             return [inner_holdout(self.dataset, rows, cv, self.seed)]
         count = cv if isinstance(cv, int) else getattr(cv, "n_splits", FOLDS)
-        return inner_folds(self.dataset, rows, count, self.seed)
+        own_gap = getattr(cv, "gap", 0)  # as TimeSeriesSplit has
+        dataset = replace(self.dataset, gap=Length(own_gap)) if own_gap else self.dataset
+        return inner_folds(dataset, rows, count, self.seed)
 
     def _fit_stack(
         self, stack: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, rows: np.ndarray

@@ -40,7 +40,7 @@ def print_preview(
     total = counted(sum(candidates.values()), "candidate")
     say(console, f"{total}, {counted(fits, 'fit')}; {metric} chooses.")
     console.print()
-    show_findings(console, findings)
+    show_findings(console, [each for each in findings if not each.stops])  # the error has those
     if not findings:
         say(console, "No findings.", "green")
 
@@ -70,6 +70,7 @@ def _columns(dataset: Dataset) -> Listing:
     for name, column_type in dataset.types.items():
         roles = ["feature"] if name in features else []
         roles += [role for role, column in dataset.roles.items() if column == name]
+        roles += ["time"] if name in dataset.time_columns and "time" not in roles else []
         roles += ["segment"] if name in dataset.segments else []
         roles += ["not used"] if name in dataset.unused else []
         if name in hidden and roles == ["feature"]:

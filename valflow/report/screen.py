@@ -39,9 +39,18 @@ def say_some(console: Console, lines: list[str], most: int, style: str = "") -> 
 def show_findings(console: Console, findings: Iterable[Finding]) -> None:
     for finding in sorted(findings, key=lambda each: each.level != "warning"):
         style = "bold yellow" if finding.level == "warning" else "bold"
-        say(console, finding.message, style, label=f"{finding.level} [{finding.code}] ")
+        level = "accepted" if finding.accepted else finding.level
+        say(console, finding.message, style, label=f"{level} [{finding.code}] ")
         if finding.cure:
             console.print(Text(f"  cure: {plain(finding.cure)}", "cyan"), soft_wrap=True)
+
+
+def print_decisions(decisions: list[tuple[str, str]], console: Console) -> None:
+    """What `init` wrote to close a leak, and the evidence."""
+    say(console, "Decided for you. The config has each other choice as a comment.", "bold")
+    for line, why in decisions:
+        console.print(Text(f"  {plain(line)}", "cyan"), soft_wrap=True)
+        say(console, why, indent=4)
 
 
 def widths(listing: Listing) -> list[int]:

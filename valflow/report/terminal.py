@@ -21,6 +21,8 @@ METRICS = 15
 MESSAGES = 5
 MESSAGE_LENGTH = 400
 RUN_PREFIX = 8
+# With every warning, these notes come before the number, as they say what it is a score of.
+ON_THE_NUMBER = ("duplicate-rows", "groups-span-time", "dropped-rows")
 
 
 def print_run(run: RunResult, console: Console) -> None:
@@ -40,6 +42,12 @@ def _print_study(result: StudyResult, console: Console) -> None:
     show(console, _widest_leaderboard(result, console))
     _print_messages(console, "Failed, so not chosen:", sentences.failures(result), "red")
     console.print()
+    later = [
+        each for each in result.findings if each.level == "note" and each.code not in ON_THE_NUMBER
+    ]
+    if first := [each for each in result.findings if each not in later]:
+        show_findings(console, first)
+        console.print()
     _print_estimates(result, console)
     for listing in (
         listings.classes(result, ROWS),
@@ -53,9 +61,9 @@ def _print_study(result: StudyResult, console: Console) -> None:
     say(console, result.verdict, "bold")
     for line in (sentences.versus_baseline(result)[1], *sentences.stability(result)):
         say(console, line)
-    if result.findings or result.warnings or result.unmet:
+    if later or result.warnings or result.unmet:
         console.print()
-    show_findings(console, result.findings)
+    show_findings(console, later)
     _print_messages(console, "Estimators warned:", sentences.warnings(result), "yellow")
     for sentence in result.unmet:
         say(console, sentence, "bold red", label="Requirement missed: ")

@@ -48,7 +48,13 @@ class Finding(Record):
     code: str
     message: str  # the evidence
     cure: str | None = None  # a line of config
-    level: Literal["warning", "note"] = "warning"
+    level: Literal["error", "warning", "note"] = "warning"
+    columns: list[str] = []  # that `accept` must name
+    accepted: bool = False
+
+    @property
+    def stops(self) -> bool:
+        return self.level == "error"
 
 
 class CandidateResult(Record):

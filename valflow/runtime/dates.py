@@ -11,7 +11,7 @@ from .cells import MISSING_MARKERS, BadValueError
 DATETIME = "datetime64[us]"
 
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
+MONTH_NUMBERS = {
     spelling: number
     for number, name in enumerate(_MONTHS.split(), start=1)
     for spelling in (name, name[:3], name[:4])
@@ -21,7 +21,7 @@ _TIME = (
     r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
-_NAME = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
+_NAME = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
@@ -123,7 +123,7 @@ def _as_iso(text: str, day_first: bool | None) -> str:
         year += 1900 if year >= 69 else 2000  # as strptime does
     if "quarter" in parts:
         return f"{year}-{3 * int(parts['quarter']) - 2:02}-01"
-    month = _MONTH_NUMBERS.get(parts["month"].lower()) or int(parts["month"])
+    month = MONTH_NUMBERS.get(parts["month"].lower()) or int(parts["month"])
     return f"{year:04}-{month:02}-{int(parts.get('day', 1)):02}{_iso_time(parts)}"
 
 

@@ -1,5 +1,7 @@
 """`file`: a second file is held out."""
 
+import numpy as np
+
 from valflow.results.folds import Split
 from valflow.splits.level import Extent, Level
 from valflow.splits.predefined import require_roles_kept
@@ -14,7 +16,8 @@ def describe(level: Level) -> str:
 
 
 def split(level: Level) -> list[Split]:
-    scored = level.dataset.held_out_files[str(level.settings.path)]
+    # The test level's gap may have taken some.
+    scored = np.intersect1d(level.dataset.held_out_files[str(level.settings.path)], level.pool)
     splits = [Split("fold 0", scored, level.pool)]
     if len(scored) in (0, len(level.pool)):
         which = "The dataset's own file" if len(scored) else "The held-out file"

@@ -72,6 +72,13 @@ def _forward(
     dataset: Dataset, rows: np.ndarray, masks: list[Pair], random: np.random.Generator
 ) -> list[Pair]:
     groups = None if dataset.groups is None else dataset.groups[rows]
+    if dataset.gap and masks:
+        times = np.asarray(dataset.times)[rows]
+        masks = [(dataset.gap.clear_of(times[late].min(), times), late) for _, late in masks]
+        if not any(early.any() for early, _ in masks):
+            raise FitError(
+                "This model splits its training rows again, but `gap` leaves it none to fit."
+            )
     pairs = [keep_groups_apart(groups, *_pair(*sides), random) for sides in masks]
     pairs = [(train, scored) for train, scored in pairs if len(train) and len(scored)]
     if not pairs:

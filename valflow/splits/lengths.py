@@ -1,12 +1,10 @@
-"""A length of time: a count of distinct times, or a duration such as `14d`."""
+"""Reads the lengths of time in a split's settings, such as `14` or `14d`."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from valflow.data.length import Length
 from valflow.splits.level import Level
 
 SPELLINGS = {
@@ -20,40 +18,15 @@ SPELLINGS = {
     "years": "y yr year years",
 }
 UNITS = {word: unit for unit, words in SPELLINGS.items() for word in words.split()}
-MONTHS = {"months": 1, "quarters": 3, "years": 12}
-
-
-@dataclass(frozen=True)
-class Length:
-    amount: int
-    unit: str | None = None  # None counts distinct times
-
-    def before(self, moment: Any, times: pd.Index) -> Any:
-        """The moment this long before another. None stands for any moment before all `times`."""
-        if moment is None or self.amount == 0:
-            return moment
-        if self.unit is None:
-            position = int(times.searchsorted(moment, "right")) - 1 - self.amount
-            return times[position] if position >= 0 else None
-        try:
-            earlier = moment - self._offset(moment)
-        except (OverflowError, ValueError):  # before the calendar starts
-            return None
-        return earlier if earlier >= times[0] else None
-
-    def _offset(self, moment: pd.Timestamp) -> Any:
-        if self.unit not in MONTHS:
-            return pd.Timedelta(self.amount, str(self.unit).replace("weeks", "W"))
-        months = self.amount * MONTHS[self.unit]
-        # A month before 28 February is 31 January, or month-end data would lose a month.
-        return pd.offsets.MonthEnd(months) if moment.is_month_end else pd.DateOffset(months=months)
 
 
 def length_of(level: Level, key: str) -> Length | None:
-    """The length under one of `rolling`'s keys, if it is set."""
+    """The length under one of a split's keys, if it is set."""
     value = getattr(level.settings, key)
     if value is None:
         return None
+    if level.dataset.times is None:
+        raise level.error(f"`{key}` needs the order of the rows. Add `time` to the dataset.", key)
     match = re.fullmatch(r"(\d{1,18})\s*([a-z]*)", str(value).strip().lower())
     if not match or (match[2] and match[2] not in UNITS):
         raise level.error(

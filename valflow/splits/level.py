@@ -50,7 +50,9 @@ class Level:
         return f"{count:,} {noun}{'' if count == 1 else 's'}" + " outside the test rows" * is_part
 
     def counted_units(self, count: int) -> str:
-        return self.counted(count, "row" if self.dataset.groups is None else "group")
+        if "group" in self.dataset.roles:
+            return self.counted(count, "group")
+        return self.counted(count, "row" if self.dataset.groups is None else "distinct row")
 
     def error(self, message: str, *key: str) -> InputError:
         return InputError(message, "split", self.name, *key)

@@ -2,7 +2,7 @@
 
 from valflow.results.folds import Split
 from valflow.splits.column import fold_for_each_value
-from valflow.splits.level import Extent, Level
+from valflow.splits.level import Extent, Level, members
 
 
 def extent(level: Level) -> Extent:
@@ -13,11 +13,13 @@ def extent(level: Level) -> Extent:
 
 
 def describe(level: Level) -> str:
-    return "leave-one-out" if level.dataset.groups is None else "leave-one-group-out"
+    return "leave-one-group-out" if "group" in level.dataset.roles else "leave-one-out"
 
 
 def split(level: Level) -> list[Split]:
-    if level.dataset.groups is not None:
+    if "group" in level.dataset.roles:
         return fold_for_each_value(level, level.dataset.roles["group"], level.units())
     pool = level.pool
-    return [Split(f"fold {index}", pool[index : index + 1], pool) for index in range(len(pool))]
+    return [
+        Split(f"fold {index}", pool[own], pool) for index, own in enumerate(members(level.units()))
+    ]

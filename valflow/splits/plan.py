@@ -7,8 +7,10 @@ import numpy as np
 from valflow import limits
 from valflow.config.splits import KEYS_OF_STRATEGY, SplitSettings, SplitterSettings
 from valflow.data.dataset import Dataset
+from valflow.data.length import Length
 from valflow.results.folds import Plan, Split
 from valflow.splits import bootstrap, column, file, holdout, kfold, loo, rolling
+from valflow.splits.lengths import length_of
 from valflow.splits.level import Extent, Level
 from valflow.splits.predefined import require_roles_kept
 from valflow.splits.trainable import only_trainable
@@ -27,8 +29,18 @@ SHUFFLING = ("kfold", "loo", "bootstrap")
 
 
 def splitters_of(split: SplitSettings, has_time: bool) -> dict[str, SplitterSettings]:
-    default = SplitterSettings(strategy="rolling" if has_time else "kfold")
-    return {"test": split.test, "validate": split.validation or default}
+    validation = split.validation or SplitterSettings(strategy="rolling" if has_time else "kfold")
+    test = split.test
+    if test.gap is None and "gap" in KEYS_OF_STRATEGY[test.strategy]:
+        test = test.model_copy(update={"gap": validation.gap})
+    return {"test": test, "validate": validation}
+
+
+def with_gap(dataset: Dataset, splitters: dict[str, SplitterSettings]) -> Dataset:
+    """The dataset with the validation's `gap`, for the splits inside a fit."""
+    level = Level("validate", splitters["validate"], dataset, np.arange(0), 0)
+    gap = length_of(level, "gap")
+    return replace(dataset, gap=gap) if gap and gap.amount else dataset
 
 
 def make_plan(dataset: Dataset, splitters: dict[str, SplitterSettings], seed: int) -> Plan:
@@ -108,7 +120,8 @@ def _with_reserved(testing: Level, split: Split, reserved: np.ndarray, rows: np.
         )
     both = np.union1d(reserved, split.scored)
     require_roles_kept(testing, [replace(split, pool=both, listed_train=reserved)], "strategy")
-    return widened
+    gap = length_of(testing, "gap")
+    return _with_gap(replace(testing, pool=rows), widened, gap) if gap else widened
 
 
 def _extent(level: Level) -> Extent:
@@ -134,6 +147,8 @@ def _require_within_limits(level: Level, extent: Extent) -> None:
 def _split(level: Level) -> list[Split]:
     _extent(level)
     splits: list[Split] = STRATEGIES[level.settings.strategy].split(level)
+    if level.settings.strategy != "rolling" and (gap := length_of(level, "gap")):
+        splits = [_with_gap(level, split, gap) for split in splits]
     for split in splits:
         if split.train_size == 0 or len(split.scored) == 0:
             roles = level.dataset.roles
@@ -146,13 +161,28 @@ def _split(level: Level) -> list[Split]:
     return splits
 
 
+def _with_gap(level: Level, split: Split, gap: Length) -> Split:
+    times, train = np.asarray(level.dataset.times), split.train
+    if not len(train) or not len(split.scored):
+        return split
+    is_clear = gap.clear_of(times[split.scored].min(), times[level.pool])
+    if not len(train := np.intersect1d(train, level.pool[is_clear])):
+        raise level.error(
+            f"A `gap` of {level.settings.gap} before the held-out rows leaves none to train on. "
+            "Hold out fewer rows, or shorten `gap`.",
+            "gap",
+        )
+    return replace(split, listed_train=train)
+
+
 def _is_row_wise_loo(level: Level, splits: list[Split]) -> bool:
-    return level.settings.strategy == "loo" and all(len(split.scored) == 1 for split in splits)
+    is_by_row = "group" not in level.dataset.roles or all(len(each.scored) == 1 for each in splits)
+    return level.settings.strategy == "loo" and is_by_row
 
 
 def _describe(testing: Level, validating: Level, nested: bool) -> str:
     levels = [level for level in (testing, validating) if level.settings.strategy != "none"]
-    steps = [STRATEGIES[level.settings.strategy].describe(level) for level in levels]
+    steps = [STRATEGIES[each.settings.strategy].describe(each) + _gap_of(each) for each in levels]
     parts = [", then ".join(steps) + " inside each" * nested]
     roles = testing.dataset.roles
     if "time" not in roles and any(
@@ -162,6 +192,13 @@ def _describe(testing: Level, validating: Level, nested: bool) -> str:
         parts.append("stratified")
     if "group" in roles:
         parts.append(f"grouped by {roles['group']}")
+    elif testing.dataset.groups is not None:
+        parts.append("copies kept together")
     if "time" in roles:
         parts.append(f"forward in {roles['time']}")
     return ", ".join(parts)
+
+
+def _gap_of(level: Level) -> str:
+    gap = level.settings.gap
+    return f" (gap {gap})" if gap and level.settings.strategy != "rolling" else ""

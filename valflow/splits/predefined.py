@@ -1,6 +1,7 @@
 """A split that the user drew must honour `group` and `time` like any other."""
 
 import numpy as np
+import pandas as pd
 
 from valflow.results.folds import Split
 from valflow.splits.level import Level, written
@@ -9,18 +10,18 @@ from valflow.splits.level import Level, written
 def require_roles_kept(level: Level, splits: list[Split], key: str) -> None:
     """`splits` share one pool, score no row twice, and train on the rest of the pool."""
     dataset, pool = level.dataset, splits[0].pool
-    if dataset.groups is not None:
+    if column := dataset.roles.get("group"):
+        declared = pd.factorize(dataset.frame[column])[0]
         fold = np.full(len(dataset), -1)
         for index, split in enumerate(splits):
             fold[split.scored] = index
-        groups = dataset.groups[pool]
+        groups = declared[pool]
         fold_of_group = np.empty(groups.max() + 1, dtype=np.intp)
         fold_of_group[groups] = fold[pool]
         if len(strays := pool[fold_of_group[groups] != fold[pool]]):
-            column = dataset.roles["group"]
             example = written(dataset.frame[column].iloc[strays[0]])
             raise level.error(
-                f"This split breaks `group`: {len(np.unique(dataset.groups[strays])):,} of the "
+                f"This split breaks `group`: {len(np.unique(declared[strays])):,} of the "
                 f"values of `{column}`, such as {example!r}, have rows on both sides. Move each "
                 "group to one side, or remove `group` if the model will only meet known groups.",
                 key,

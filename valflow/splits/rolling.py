@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from valflow.data.length import Length
 from valflow.results.folds import Split
 from valflow.splits.forward import keep_groups_apart
-from valflow.splits.lengths import Length, length_of
+from valflow.splits.lengths import length_of
 from valflow.splits.level import Extent, Level, written
 
 LENGTHS = ("horizon", "step", "gap", "window")

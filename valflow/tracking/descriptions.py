@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from math import floor, log10
 
-from valflow.results.study import BaselineResult, CandidateResult, Series, StudyResult
+from valflow.results.study import BaselineResult, CandidateResult, Finding, Series, StudyResult
 from valflow.tracking.keys import safe_key
 from valflow.tracking.views import STUDIES, candidates_search, folds_search, link, view_link
 
@@ -44,7 +44,7 @@ def study_description(
         *(_row(result, each, experiment_id) for each in entries),
         "\n**Findings**\n" if result.unmet or result.findings else "",
         *(f"- **Requirement missed**: {_text(each, 200)}" for each in result.unmet),
-        *(f"- **{_text(each.code)}**: {_text(each.message, 300)}" for each in result.findings),
+        *map(_finding_line, result.findings),
     ]
     return _fitted(lines)
 
@@ -116,6 +116,11 @@ def _compare(runs: list[str], experiment_id: str) -> str:
 
 def _link_line(links: dict[str, str]) -> str:
     return " · ".join(f"[{label}]({address})" for label, address in links.items())
+
+
+def _finding_line(finding: Finding) -> str:
+    accepted = " (accepted)" if finding.accepted else ""
+    return f"- **{_text(finding.code)}**{accepted}: {_text(finding.message, 400)}"
 
 
 def _row(result: StudyResult, entry: Entry, experiment_id: str) -> str:

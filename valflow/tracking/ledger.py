@@ -1,44 +1,60 @@
-"""Counts looks at test rows. Each study run lists its own in tags, which outlive deletion."""
+"""The ledger of looks at test rows. Each study lists its own in tags, which outlive deletion."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from mlflow.entities import ViewType
 
+from valflow.results.looks import Look, Looks
 from valflow.tracking.keys import short_digest
 from valflow.tracking.store import every
 
-_LOOKS_PER_TAG = 400
+_LOOKS = "valflow.looks."  # then the test rows' digest, and a number from 0
+_SKETCH = "valflow.rows."  # then the digest of the target's name
 _EXPERIMENTS_PER_SEARCH = 100
 
 
-def ledger_key(data_key: str, test_rows_key: str) -> str:
-    return f"valflow.looks.{short_digest(data_key, test_rows_key)}"
+def tags_for(look: Look, tags: dict[str, str]) -> dict[str, str]:
+    """The tags to set on a run that has `tags`. None of its earlier looks is lost."""
+    key = f"{_LOOKS}{_rows_digest(look)}.0"
+    procedures = dict.fromkeys([*tags.get(key, "").split(), short_digest(look.procedure)])
+    return {key: " ".join(procedures), _sketch_key(look): look.sketch}
 
 
-def with_looks(tags: dict[str, str], key: str, pipeline_keys: list[str]) -> dict[str, str]:
-    """The tags to set on a run that has `tags`. Its looks keep their places, so none is lost."""
-    looks = list(dict.fromkeys([*_listed(tags, key), *map(short_digest, pipeline_keys)]))
-    starts = range(0, len(looks), _LOOKS_PER_TAG)
-    return {
-        f"{key}.{part}": " ".join(looks[start : start + _LOOKS_PER_TAG])
-        for part, start in enumerate(starts)
-    }
+def looks_like(client: Any, look: Look, digest: str) -> list[Looks]:
+    """Those of every study that may have tested some of the same rows, this one too."""
+    own_rows, sketch_key = _rows_digest(look), _sketch_key(look)
+    filters = [
+        f"tags.`{sketch_key}` != ''",
+        # A study from before sketches were kept is known by its rows, or by its data.
+        f"tags.`{_LOOKS}{own_rows}.0` != ''",
+        f"tags.`valflow.digest` = '{digest}'",
+    ]
+    found = {}
+    for run in _search(client, filters):
+        tags = run.data.tags
+        ids = {
+            (key.removeprefix(_LOOKS).partition(".")[0], procedure)
+            for key, text in tags.items()
+            if key.startswith(_LOOKS)
+            for procedure in text.split()
+        }
+        sketch = None if any(rows == own_rows for rows, _ in ids) else tags.get(sketch_key)
+        found[run.info.run_id] = Looks(frozenset(ids), sketch)
+    return list(set(found.values()))
 
 
-def count_looks(client: Any, key: str) -> int:
+def _search(client: Any, filters: list[str]) -> Iterator[Any]:
     experiments = (each.experiment_id for each in every(client.search_experiments, ViewType.ALL))
-    looks: set[str] = set()
     while some := list(islice(experiments, _EXPERIMENTS_PER_SEARCH)):
-        for run in every(client.search_runs, some, f"tags.`{key}.0` != ''", ViewType.ALL):
-            looks.update(_listed(run.data.tags, key))
-    return len(looks)
+        for wanted in filters:
+            yield from every(client.search_runs, some, wanted, ViewType.ALL)
 
 
-def _listed(tags: dict[str, str], key: str) -> list[str]:
-    looks: list[str] = []
-    part = 0
-    while (text := tags.get(f"{key}.{part}")) is not None:
-        looks += text.split()
-        part += 1
-    return looks
+def _rows_digest(look: Look) -> str:
+    return short_digest(look.data, look.test_rows)
+
+
+def _sketch_key(look: Look) -> str:
+    return _SKETCH + short_digest(look.target)

@@ -19,6 +19,7 @@ from valflow.tracking.location import resolve_uri, sqlite_file
 
 if TYPE_CHECKING:
     from valflow.results.folds import Candidate, FoldResult, Learned, Split
+    from valflow.results.looks import Look, Looks
     from valflow.results.package import ModelPackage
     from valflow.results.study import StudyResult
 
@@ -134,9 +135,9 @@ class StudyLog:
         )
         self._link.add(*self._study, "fold", event)
 
-    def looks(self, data_key: str, test_rows_key: str, pipeline_keys: list[str]) -> int:
-        """Records these looks, then counts the distinct ones at these test rows in the store."""
-        return int(self._link.call(*self._study, "looks", data_key, test_rows_key, pipeline_keys))
+    def looks(self, look: Look) -> list[Looks]:
+        """Records this look, and returns all in the store that may be at the same rows."""
+        return list(self._link.call(*self._study, "looks", look))
 
     def summarise(self, result: StudyResult, candidates: list[Candidate]) -> None:
         """Fills in the run ids of `result`, and logs its candidates and figures."""

@@ -12,6 +12,7 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel
 
 from valflow.errors import ValflowError
+from valflow.results.looks import Look, Looks
 from valflow.results.package import ModelPackage
 from valflow.results.study import StudyResult
 from valflow.tracking import attempts, final_model, layout, ledger
@@ -93,10 +94,9 @@ class StudyWriter:
         self._runs.write({each.key: each for each in map(self._fold_record, events)}.values())
         del self.backlog[: len(events)]
 
-    def looks(self, data_key: str, test_rows_key: str, pipeline_keys: list[str]) -> int:
-        key = ledger.ledger_key(data_key, test_rows_key)
-        self._add(STUDY, tags=ledger.with_looks(self._runs.tags_of(STUDY), key, pipeline_keys))
-        return ledger.count_looks(self._client, key)
+    def looks(self, look: Look) -> list[Looks]:
+        self._add(STUDY, tags=ledger.tags_for(look, self._runs.tags_of(STUDY)))
+        return ledger.looks_like(self._client, look, self._start.digest)
 
     def run_ids(self, candidates: list[CandidateInfo]) -> tuple[str, str, list[str]]:
         self._open_candidates(candidates)

@@ -1,0 +1,22 @@
+"""A dataset's splits, with the cures that cost nothing, as the checks get to see them."""
+
+from dataclasses import replace
+
+from valflow.checks.setting import Setting
+from valflow.config.datasets import DatasetSettings
+from valflow.config.splits import SplitterSettings
+from valflow.data.copies import copies_in, kept_together
+from valflow.data.dataset import Dataset
+from valflow.splits.plan import make_plan, with_gap
+
+
+def plan_dataset(
+    dataset: Dataset, settings: DatasetSettings, splitters: dict[str, SplitterSettings], seed: int
+) -> Setting:
+    dataset = with_gap(dataset, splitters)
+    # With `time`, equal rows at different times are different events.
+    copies = None if dataset.times is not None else copies_in(dataset, dataset.features)
+    if copies is not None and "duplicate-rows" not in settings.accept:
+        dataset = replace(dataset, groups=kept_together(copies, dataset.groups))
+    plan = make_plan(dataset, splitters, seed)
+    return Setting(dataset, plan, dataset.features, settings, copies=copies)
