@@ -23,7 +23,9 @@ def _column(kind, random, groups):
         counts = random.poisson(2, rows)
         return counts.astype(str), counts / 1.5
     if kind in ("thousands", "comma"):
-        texts = [f"{3000 + 900 * each:,.2f}" for each in signal]
+        texts = [
+            f"{3000 + 900 * each:,.2f}".removesuffix("0").removesuffix(".0") for each in signal
+        ]
         swapped = [each.translate(str.maketrans(",.", ".,")) for each in texts]
         return (texts if kind == "thousands" else swapped), signal
     if kind == "constant":

@@ -15,7 +15,7 @@ SHORTEST_HIDDEN_START = 8  # of a value that a message has cut short
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 _URI = re.compile(r"\b[a-zA-Z][\w+.-]{0,30}://[^\s'\"]+")
 _USER = re.compile(r"(?<=://)[^/]*@|(?<=://)[^/@:]*:(?!\d+(?:/|$))[^@]*@")
-_PARAMETER = re.compile(r"(?<=[?&;#])(?:([\w.%\[\]-]+)=([^&;#]+)|[\w%+/-]{16,}=*(?=[&;#]|$))")
+_PARAMETER = re.compile(r"(?<=[?&;#])(?:([\w.%\[\]-]+)=([^&;#]+)|[\w%+/-]{4,}=*(?=[&;#]|$))")
 # Any other parameter of a URI may be what grants access.
 _PUBLIC_PARAMETERS = """
     charset dl download driver export format gid output raw sheet sslmode timeout v version

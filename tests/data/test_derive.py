@@ -95,6 +95,10 @@ def by_a_default(frame):
     return frame.assign(new=frame["n_a"] + frame.get("n_b", 0))
 
 
+def by_a_stand_in(frame):
+    return frame.assign(new=frame["n_a"].fillna(frame.get("n_b", 0)))
+
+
 def by_a_word(frame):
     return frame.assign(new=(frame.filter(like="code_") == "E11").any(axis=1))
 
@@ -107,7 +111,10 @@ def by_a_table(frame):
 @pytest.mark.parametrize(
     ("function", "needs"),
     [
-        *((each, ["n_a", "n_b"]) for each in (by_a_pattern, by_the_largest, by_a_default)),
+        *(
+            (each, ["n_a", "n_b"])
+            for each in (by_a_pattern, by_the_largest, by_a_default, by_a_stand_in)
+        ),
         *((each, ["code_a", "code_b"]) for each in (by_a_word, by_a_table)),
     ],
 )

@@ -244,3 +244,20 @@ def test_long_integers_stay_apart_as_labels_and_as_codes(tmp_path, load_both, fo
     assert dataset.frame["code"].cat.categories.tolist() == [str(each) for each in codes[:3]]
     with pytest.raises(ValueError, match="cannot hold all the digits"):
         inputs.prepare(pd.DataFrame({"code": [codes[1], None]}))
+
+
+def test_a_partitions_leading_zeros_are_kept(tmp_path, load):
+    frame = pd.DataFrame(
+        {"store": ["01", "1", "02"] * 2, "year": [2023, 2024] * 3, "y": np.arange(6) / 2}
+    )
+    frame.to_parquet(tmp_path / "sales", partition_cols=["store", "year"])
+    dataset = load(path="sales")
+    assert dataset.frame["store"].cat.categories.tolist() == ["01", "02", "1"]
+    assert dataset.types["year"] == "numeric"
+
+
+def test_a_named_range_that_pandas_stored_can_be_the_time(tmp_path, load):
+    frame = pd.DataFrame({"x": [1, 5, 2], "y": [0.5, 1, 2]}, pd.RangeIndex(10, 40, 10, name="t"))
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert load(path="t.parquet", time="t").times.tolist() == [10, 20, 30]
+    assert load(path="t.parquet").features == ["x"]

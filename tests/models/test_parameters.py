@@ -115,9 +115,10 @@ def test_a_parameter_that_would_miss_its_aim_is_refused(model, message):
         prepared(loans(), {"m": model})
 
 
-def test_lightgbm_takes_listed_categories_beside_the_frames_own():
+@pytest.mark.parametrize("listed", [["debt"], [2], "2", "name:debt"])
+def test_lightgbm_takes_listed_categories_beside_the_frames_own(listed):
     frame = loans().assign(debt=lambda each: np.arange(len(each)) % 9)
-    model = {"estimator": LGBM, "preprocess": "none", "params": {"categorical_feature": ["debt"]}}
+    model = {"estimator": LGBM, "preprocess": "none", "params": {"categorical_feature": listed}}
     infos = fitted(frame, model)[0].pipeline.estimator.booster_.dump_model()["feature_infos"]
     assert [bool(each["values"]) for each in infos.values()] == [True, False, True]
 
@@ -322,3 +323,101 @@ def test_a_file_that_a_parameter_names_is_part_of_the_key(project):
     assert before.key != after.key
     with pytest.raises(FitError, match="has changed since"):
         fit_recipe(before, Stages(study.dataset), np.arange(100))
+
+
+def test_catboost_is_refitted_with_the_settings_that_it_picked_for_all_its_rounds():
+    pytest.importorskip("catboost")
+    model = {"estimator": "catboost.CatBoostClassifier", "early_stopping": 3, "preprocess": "none"}
+    study = prepared(mixed(), {"m": model})
+    stopped, whole = (
+        fit_recipe(
+            study.lineup.known[0].recipe, Stages(study.dataset), np.arange(300), 1, each
+        ).pipeline.estimator.get_all_params()
+        for each in (False, True)
+    )
+    changed = {name for name in whole if whole[name] != stopped[name]}
+    assert changed <= {"iterations", "use_best_model"}
+
+
+@pytest.mark.parametrize(
+    ("model", "metric"),
+    [
+        (
+            {
+                "estimator": "TunedThresholdClassifierCV",
+                "params": {"estimator": PLAIN, "scoring": "recall"},
+            },
+            "recall",
+        ),
+        (
+            {
+                "estimator": "FixedThresholdClassifier",
+                "params": {"estimator": PLAIN, "threshold": 0.05},
+            },
+            "recall",
+        ),
+        (
+            {
+                "estimator": "lightgbm.LGBMClassifier",
+                "params": {"neg_bagging": 0.1, "subsample_freq": 1},
+            },
+            "recall",
+        ),
+    ],
+)
+def test_a_class_is_treated_the_same_whether_its_label_sorts_first_or_last(model, metric):
+    scores = []
+    for rare in ("late", "unpaid"):
+        frame = mixed(600).replace({"y": {"late": rare}})
+        scores.append(score(frame, model, metric, dataset={"positive": rare}))
+    assert scores[0] == pytest.approx(scores[1], abs=0.03) and scores[0] > 0.8
+
+
+class Renaming(LinearRegression):
+    def __init__(self, shrink=0):
+        self._shrink = shrink
+
+
+CONSTRAINED = {"estimator": "DecisionTreeRegressor", "params": {"monotonic_cst": [0, 1, -1]}}
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (
+            {
+                "estimator": "GridSearchCV",
+                "params": {"estimator": LGBM, "param_grid": {"mc": [[0, 1, -1]]}},
+            },
+            "Vary it in the model's `grid`",
+        ),
+        (
+            {
+                "estimator": "BaggingRegressor",
+                "params": {"estimator": CONSTRAINED, "bootstrap_features": True},
+            },
+            "picks among them",
+        ),
+        ({"estimator": LGBM, "params": {"ignore_column": "1"}}, "would ignore"),
+        ({"estimator": Renaming}, "store it unchanged"),
+        ({"estimator": Renaming()}, "store it unchanged"),
+    ],
+)
+def test_a_parameter_out_of_reach_is_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        prepared(loans(), {"m": model})
+
+
+def test_a_gap_among_listed_levels_reaches_the_imputer():
+    frame = grades()
+    frame.loc[frame["grade"] == 2, "grade"] = None
+    steps = [
+        {"OrdinalEncoder": {"categories": [[1, 2, 10]]}},
+        {"SimpleImputer": {"strategy": "constant", "fill_value": 1}},
+    ]
+    assert (
+        score(
+            frame, {"estimator": "LinearRegression", "preprocess": {"categorical": steps}}, "rmse"
+        )
+        < 1e-6
+    )

@@ -161,6 +161,7 @@ def test_a_row_is_predicted_the_same_in_memory_from_the_store_and_served(drawn):
         records = rows.astype(object).where(rows != "", None).to_dict("records")
         for body, kind in [
             (json.dumps({"dataframe_records": records}), "application/json"),
+            (json.dumps({"inputs": rows.to_dict("list")}), "application/json"),
             (rows.to_csv(index=False), "text/csv"),
         ]:
             reply = invocations(body, kind, loaded, loaded.metadata.get_input_schema())

@@ -200,7 +200,8 @@ def _written_numbers(
     if any(text.lower().lstrip("+-") in ("inf", "infinity") for text in present):
         remarks.append("infinite")
     require_one_decimal_mark(present, decimal)
-    rule = replace(rule, decimal=decimal, clock=clock)
+    grouped = decimal == "," and any("." in text for text in present)
+    rule = replace(rule, decimal=decimal, grouped=grouped, clock=clock)
     return Column(rule.from_texts(codes, texts), rule, remarks + ["clock"] * clock)
 
 

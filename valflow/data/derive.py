@@ -85,6 +85,24 @@ def _columns_read(
     if _difference(function, frame[needs], made):
         needs = _fewest_columns(function, frame, made, needs)
     # A column that is 0 throughout adds nothing to a sum today, but it will in new rows.
+    needs = _with_those_that_could_matter(function, frame, made, sample, needs)
+    # Another may stand in only where a needed one has a gap, as training's never had.
+    varied = _varied(function, frame, sample, needs)
+    has_gap = np.random.default_rng(0).random((VARIED_ROWS, len(needs))) < 0.3
+    varied[needs] = varied[needs].mask(has_gap)
+    try:
+        return _fewest_columns(function, varied, derive(function, varied)[list(made)], needs)
+    except (ValueError, KeyError):  # it takes no gaps
+        return needs
+
+
+def _with_those_that_could_matter(
+    function: Function,
+    frame: pd.DataFrame,
+    made: pd.DataFrame,
+    sample: np.ndarray,
+    needs: list[str],
+) -> list[str]:
     varied = _varied(function, frame, sample, needs)
     try:
         return _fewest_columns(function, varied, derive(function, varied)[list(made)], needs)

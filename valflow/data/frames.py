@@ -54,13 +54,20 @@ def read_parquet(file: File, read: ReadSettings, expected: Expected) -> Table:
         with file.open() as stream:
             table = parquet.ParquetFile(pa.BufferReader(stream.read())).read(use_threads=False)
     stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    for each in (each for each in stored if isinstance(each, dict) and each.get("name")):
+        counted = np.arange(each["start"], each["stop"], each["step"])  # a range is not stored
+        if len(counted) == len(table) and each["name"] not in table.column_names:
+            table = table.append_column(str(each["name"]), pa.array(counted))
     while any(pa.types.is_struct(each.type) for each in table.schema):
         table = table.flatten()
     columns = [_from_arrow(column) for column in table.columns]
     typed = _typed_table(
         file.name, table.column_names, columns, lambda row: f"{file.name}, row {row + 1}"
     )
-    return replace(typed, index_columns=[name for name in stored if isinstance(name, str)])
+    return replace(
+        typed,
+        index_columns=[str(each["name"] if isinstance(each, dict) else each) for each in stored],
+    )
 
 
 def read_bundled(source: str) -> Table:
@@ -98,8 +105,22 @@ def _read_folder(source: str, folder: Path) -> pa.Table:
     if not paths:
         message = f"The folder {source} holds no Parquet file. For other formats, name the file."
         raise InputError(message, "path")
-    options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": folder.as_posix()}
+    options: dict[str, Any] = {
+        "format": "parquet",
+        "partitioning": "hive",
+        "partition_base_dir": folder.as_posix(),
+    }
     parts = dataset.dataset(paths, **options)
+    # Arrow would take the folders store=01 and store=1 for one number.
+    padded = {
+        found[1] for path in paths for found in re.finditer(r"/([^/=]+)=[-+]?0\d+(?=/)", path)
+    }
+    if keys := [key for key in parts.partitioning.schema if key.name in padded]:
+        schema = pa.schema(
+            key.with_type(pa.string()) if key in keys else key for key in parts.partitioning.schema
+        )
+        options["partitioning"] = dataset.partitioning(schema, flavor="hive")
+        parts = dataset.dataset(paths, **options)
     # Left alone, Arrow takes the first file's columns and drops any that later files add.
     schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")

@@ -104,7 +104,8 @@ def _cast(table: Table, values: pd.Series, rule: Rule, given: ReadSettings) -> A
         rule = replace(rule, date_format=given.date_format, day_first=None)
     if rule.type == "numeric" and values.dtype.kind == "O":
         # A file with commas between its fields has points in its numbers.
-        trained = "." if table.separator == "," and rule.decimal == "," else rule.decimal
+        has_points = table.separator == "," and rule.decimal == "," and not rule.grouped
+        trained = "." if has_points else rule.decimal
 
         def assumed() -> str | None:
             return decimal_of(table, given) or trained

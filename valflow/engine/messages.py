@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from valflow.results.folds import FoldResult, Score, Undefined
-from valflow.secrets import redact_message
+from valflow.secrets import redact, redact_message
 from valflow.tracebacks import summary
 
 _FIGURE = re.compile(r"-?\d+\.\d+(e[-+]?\d+)?|(?<=pid=)\d+")
@@ -23,6 +23,9 @@ def redacted(result: FoldResult, secrets: Mapping[str, str]) -> FoldResult:
         }
 
     warnings = tuple(dict.fromkeys(_gist(each, secrets) for each in result.warnings))
+    if secrets:  # a level may be one, and is in its column's name
+        features = {redact(name, secrets): each for name, each in result.learned.features.items()}
+        result = replace(result, learned=replace(result.learned, features=features))
     return replace(
         result, train=shown(result.train), held_out=shown(result.held_out), warnings=warnings
     )

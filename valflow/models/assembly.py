@@ -14,18 +14,29 @@ from valflow.metrics.metric import Metric
 from valflow.models import preprocessing
 from valflow.models.boosters import Booster, HistogramBoosting, booster_of
 from valflow.models.building import has_tag, parts_of, picks_columns
-from valflow.models.by_column import Preprocessed, address_by_name, addresses_by_name
+from valflow.models.by_column import (
+    Preprocessed,
+    address_by_name,
+    addresses_by_name,
+    names_by_column,
+)
 from valflow.models.caveats import caveats
 from valflow.models.defaults import (
     name_final_estimator,
     suit_encoded_columns,
     with_defaults,
-    with_group_aware_encoders,
+    with_role_aware_encoders,
 )
 from valflow.models.frozen import Frozen, digest, freeze
 from valflow.models.inner import given_the_same_columns
+from valflow.models.inner_search import refuse_in_inner_searches
 from valflow.models.input_files import files_named
-from valflow.models.labels import match_class_weights, needs_label_codes, needs_reversed_labels
+from valflow.models.labels import (
+    match_class_weights,
+    names_about_labels,
+    needs_label_codes,
+    needs_reversed_labels,
+)
 from valflow.models.listed_levels import match_listed_levels
 from valflow.models.options import check_options, threshold_of, with_early_stopping
 from valflow.models.recipe import Recipe, Sweep
@@ -97,7 +108,7 @@ class Assembler:
         boosters = _outside_boosters(estimator)
         first = self._preprocessing(settings, key, features, [*steps, estimator], is_pipeline)
         order = preprocessing.block_order(dataset, features, settings)
-        given = Preprocessed(mode, features, order, is_numeric)
+        given = Preprocessed(mode, features, order, is_numeric, not steps)
         address_by_name(steps, estimator, given, dataset, own_key)
         for part in (*steps, estimator):
             if not addresses_by_name(part):
@@ -114,6 +125,9 @@ class Assembler:
         stopping = model.early_stopping
         reverses = needs_reversed_labels(estimator, dataset)
         needs_codes = reverses or needs_label_codes(estimator, bool(stopping))
+        translated = names_about_labels(dataset, needs_codes)
+        translated += names_by_column(given)
+        refuse_in_inner_searches(estimator, translated, own_key)
         recipe = Recipe(
             features=tuple(features),
             steps=(*first, *(_frozen(step, key_of("steps")) for step in steps)),
@@ -148,7 +162,7 @@ class Assembler:
         return settings.model_copy(update={"columns": columns})
 
     def _settled(self, part: Any) -> Any:
-        return with_defaults(with_group_aware_encoders(part, self.dataset), self.dataset, self.seed)
+        return with_defaults(with_role_aware_encoders(part, self.dataset), self.dataset, self.seed)
 
     def _preprocessing(
         self,

@@ -35,7 +35,10 @@ def build_estimator(spec: Any, params: dict[str, Any], key: Key, params_key: Key
     if isinstance(spec, dict):
         raise InputError("Expected a class's name, with its arguments under `params`.", *key)
     if not isinstance(spec, str | type) and hasattr(spec, "fit"):
-        estimator = clone(spec, safe=False)
+        try:
+            estimator = clone(spec, safe=False)
+        except (AttributeError, RuntimeError, TypeError) as error:
+            raise _breaks_the_convention(spec, error, *key) from None
         own = {}
     else:
         kind = estimator_class(spec, *key)
@@ -73,13 +76,27 @@ def set_parameter(estimator: Any, path: str, value: Any, key: Key) -> None:
         _check_name(type(owner), name, key)
     built = _argument(type(owner), name, value, key)
     if hasattr(estimator, "set_params"):
-        estimator.set_params(**{path: built})
+        try:
+            estimator.set_params(**{path: built})
+        except ValueError as error:
+            raise _breaks_the_convention(owner, error, *key) from None
     else:
         setattr(estimator, name, built)
 
 
 def parameters(estimator: Any, deep: bool = True) -> dict[str, Any]:
-    return estimator.get_params(deep=deep) if hasattr(estimator, "get_params") else {}
+    try:
+        return estimator.get_params(deep=deep) if hasattr(estimator, "get_params") else {}
+    except (AttributeError, RuntimeError) as error:
+        raise _breaks_the_convention(estimator, error) from None
+
+
+def _breaks_the_convention(estimator: Any, error: Exception, *key: str | int) -> InputError:
+    return InputError(
+        f"The parameters of {type(estimator).__name__} cannot be read or set ({error}). Its "
+        "`__init__` must name each one, and store it unchanged under that name.",
+        *key,
+    )
 
 
 def has_tag(estimator: Any, group: str, name: str) -> bool:
@@ -202,7 +219,10 @@ def _nested_estimator(spec: dict[str, Any], key: Key) -> Any:
 def _named_parts(value: dict[str, Any] | list[Any], key: Key) -> list[tuple[str, Any]]:
     """From `{name: part}`, `[[name, part]]` or `[part]`."""
     if isinstance(value, dict):
-        return [(str(name), build_step(part, (*key, name))) for name, part in value.items()]
+        return [
+            (str(name), part if part in ("drop", "passthrough") else build_step(part, (*key, name)))
+            for name, part in value.items()
+        ]
     parts = [
         (item[0], build_step(item[1], (*key, position)))
         if isinstance(item, list | tuple) and len(item) == 2

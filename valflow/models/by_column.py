@@ -59,6 +59,7 @@ class Preprocessed:
     features: list[str]
     order: list[str]  # of the blocks that it gives
     is_one_to_one: bool
+    is_direct: bool  # no step of the model's own follows it
 
 
 def address_by_name(
@@ -66,14 +67,33 @@ def address_by_name(
 ) -> None:
     """Changes the estimator in place. Refuses what would reach other columns than were meant."""
     direct = {id(part) for part in given_the_same_columns(estimator)}
+    pickers = filter(_picks_among_columns, parts_of(estimator))
+    picked_for = {id(part): type(each).__name__ for each in pickers for part in parts_of(each)}
     for part in [each for whole in (*steps, estimator) for each in parts_of(whole)]:
         for name, kind in _KINDS.items():
             value = setting(part, name)
             if value is None or (isinstance(value, str) and value in _KEYWORDS):
                 continue
+            if id(part) in picked_for:
+                picker = picked_for[id(part)]
+                message = f"`{name}` cannot follow its columns, as {picker} picks among them."
+                raise InputError(message, *key)
             parameter = _Parameter(name, kind, given, dataset, key)
             if named := parameter.by_column(value, can_follow=id(part) in direct):
                 (booster_of(part) or Booster()).assign(part, name, named)
+
+
+def names_by_column(given: Preprocessed) -> list[str]:
+    """The parameters that valflow must see, if they are to reach the columns that were meant."""
+    is_moved = given.order != given.features or (given.mode == "auto" and not given.is_one_to_one)
+    return list(_KINDS) if is_moved else []
+
+
+def _picks_among_columns(part: Any) -> bool:
+    name = type(part).__name__
+    if name.startswith("Bagging"):
+        return bool(part.bootstrap_features or repr(part.max_features) != "1.0")
+    return name in ("RFE", "RFECV")
 
 
 def addresses_by_name(estimator: Any) -> bool:
@@ -133,6 +153,14 @@ class _Parameter:
             if not is_automatic and not all(matches(each, given.features) for each in listed):
                 return None  # they are the names that the user's own steps give
             return self._named(groups, signs)
+        if (
+            self.kind == "categories"
+            and given.mode == "none"
+            and given.is_direct
+            and listed
+            and can_follow
+        ):
+            return self._named(self._at_positions(value, groups or []), signs)
         if is_by_name or given.mode == "none" or (is_automatic and given.is_one_to_one):
             return None
         if not is_automatic:
@@ -165,7 +193,7 @@ class _Parameter:
             and len(written) != len(features)
         )
         if is_short or not all(each in range(len(features)) for group in groups for each in group):
-            self.refuse(f"does not match the {len(features)} features before `preprocess: auto`")
+            self.refuse(f"does not match the {len(features)} features")
         return [[features[each] for each in group] for group in groups]
 
     def _refuse_ambiguous(self, value: Any, positions: list[Any]) -> None:
@@ -186,6 +214,15 @@ class _Parameter:
         for column, *_ in columns if self.kind == "signs" and self.given.mode == "auto" else ():
             if self.dataset.types[column] != "numeric":
                 self.refuse(f"constrains {column!r}, which `preprocess: auto` splits into several")
+        for column in (
+            columns[0] if self.name == "cat_features" and self.given.mode == "none" else ()
+        ):
+            if self.dataset.types[column] == "numeric":
+                raise InputError(
+                    f"`cat_features` names {column!r}, which is read as numbers. Set "
+                    f"`types: {{{column}: categorical}}` in the dataset.",
+                    *self.key,
+                )
         return ByColumn(self.kind, columns, signs)
 
     def _feature(self, written: str) -> str:
@@ -205,6 +242,8 @@ class _Parameter:
 def _literal(value: Any) -> Any:
     """Libraries also take these as text, such as "(0,1,-1)" or "[0,1],[2]"."""
     if isinstance(value, str):
+        if value.startswith("name:"):  # LightGBM's way
+            return value.removeprefix("name:").split(",")
         parsed = ast.literal_eval(value)
         return [parsed] if isinstance(parsed, int) else parsed
     return value.tolist() if isinstance(value, np.ndarray) else value

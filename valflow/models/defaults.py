@@ -53,11 +53,12 @@ def _encoder_settings(part: Any, dataset: Dataset, seed: int) -> dict[str, Any]:
     # A level that one fold's training rows lack is no reason to fail.
     if isinstance(part, OneHotEncoder):
         return {"handle_unknown": "ignore"}
-    return {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+    unknown = -1 if part.unknown_value is None else part.unknown_value
+    return {"handle_unknown": "use_encoded_value", "unknown_value": unknown}
 
 
-def with_group_aware_encoders(estimator: Any, dataset: Dataset) -> Any:
-    """The estimator, with `TargetMeans` for each TargetEncoder if the dataset has groups.
+def with_role_aware_encoders(estimator: Any, dataset: Dataset) -> Any:
+    """The estimator, with `TargetMeans` for each TargetEncoder, given groups or weights.
 
     To a level that one group has to itself, TargetEncoder gives the mean of the other folds, which
     falls as that group's target rises. A model learns that, and then predicts upside down.
@@ -65,7 +66,7 @@ def with_group_aware_encoders(estimator: Any, dataset: Dataset) -> Any:
 
     def is_replaced(part: Any) -> bool:
         is_encoder = type(part) is TargetEncoder and isinstance(part.categories, str)
-        return is_encoder and dataset.groups is not None
+        return is_encoder and (dataset.groups is not None or dataset.weights is not None)
 
     def replacement(encoder: TargetEncoder) -> TargetMeans:
         return TargetMeans(encoder.smooth, encoder.target_type, encoder.cv)

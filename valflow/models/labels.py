@@ -12,7 +12,14 @@ from valflow.models.building import parameters, parts_of
 
 _WEIGHTS_BY_LABEL = ("class_weight", "class_weights")
 # Libraries apply these to the label that sorts last, which need not be the positive one.
-_ABOUT_THE_POSITIVE_CLASS = ("scale_pos_weight", "monotone_constraints", "monotonic_cst")
+_ABOUT_THE_POSITIVE_CLASS = """
+    scale_pos_weight monotone_constraints monotonic_cst pos_bagging_fraction neg_bagging_fraction
+    base_score
+""".split()
+_SCORERS_OF_THE_POSITIVE_CLASS = """
+    average_precision f1 jaccard neg_negative_likelihood_ratio positive_likelihood_ratio precision
+    recall
+""".split()
 
 
 def match_class_weights(estimator: Any, dataset: Dataset, key: Key) -> None:
@@ -46,6 +53,8 @@ def match_class_weights(estimator: Any, dataset: Dataset, key: Key) -> None:
 
 def needs_label_codes(estimator: Any, stops_early: bool) -> bool:
     own = booster_of(estimator)
+    if any(map(_takes_one_for_positive, parts_of(estimator))):
+        return True
     if own and stops_early and own.watches_label_codes:
         return True
     if isinstance(own, HistogramBoosting) and _weights_by_label(estimator):
@@ -59,10 +68,23 @@ def needs_label_codes(estimator: Any, stops_early: bool) -> bool:
 def needs_reversed_labels(estimator: Any, dataset: Dataset) -> bool:
     """Whether a parameter would otherwise act on the wrong one of two classes."""
     return dataset.positive == 0 and any(
-        setting(part, name) is not None
+        _takes_one_for_positive(part)
+        or any(setting(part, name) is not None for name in _ABOUT_THE_POSITIVE_CLASS)
         for part in parts_of(estimator)
-        for name in _ABOUT_THE_POSITIVE_CLASS
     )
+
+
+def names_about_labels(dataset: Dataset, takes_codes: bool) -> list[str]:
+    """The parameters that valflow must see, if they are to act on the classes that were meant."""
+    about_positive = _ABOUT_THE_POSITIVE_CLASS if dataset.positive == 0 else []
+    return [*about_positive, *(_WEIGHTS_BY_LABEL if takes_codes else ())]
+
+
+def _takes_one_for_positive(part: Any) -> bool:
+    own = parameters(part, deep=False)
+    if type(part).__name__ == "FixedThresholdClassifier":
+        return own["pos_label"] is None
+    return isinstance(own.get("scoring"), str) and own["scoring"] in _SCORERS_OF_THE_POSITIVE_CLASS
 
 
 def codes_among(known: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -24,7 +24,8 @@ def match_listed_levels(steps: list[Any], columns: list[str], dataset: Dataset, 
         if not isinstance(part, OneHotEncoder | OrdinalEncoder | TargetEncoder):
             continue
         if _has_one_for_each(part.categories, names):
-            lists = zip(names, part.categories, levels, strict=True)
+            gaps = [name in dataset.types and dataset.frame[name].hasnans for name in names]
+            lists = zip(names, part.categories, levels, gaps, strict=True)
             part.categories = [_matched(part, *each, key) for each in lists]
         if _has_one_for_each(getattr(part, "drop", None), names):
             part.drop = [_spelt(*each) for each in zip(part.drop, levels, strict=True)]
@@ -69,10 +70,14 @@ def _spelt(value: Any, levels: list[str] | None) -> Any:
     return next(iter(same_labels(value, levels)), as_text(value))
 
 
-def _matched(encoder: Any, name: str, given: Any, levels: list[str] | None, key: Key) -> Any:
+def _matched(
+    encoder: Any, name: str, given: Any, levels: list[str] | None, has_gaps: bool, key: Key
+) -> Any:
     if levels is None:
         return given
     spelt = [_spelt(value, levels) for value in given]
+    if isinstance(encoder, OrdinalEncoder) and has_gaps and not any(each != each for each in spelt):
+        spelt.append(np.nan)  # or a gap would be an unseen level, and rank lowest
     unlisted = [level for level in levels if level not in spelt]
     # An ordinal encoder would rank them below all others, unless the user has said what to do.
     is_misranked = isinstance(encoder, OrdinalEncoder) and encoder.handle_unknown == "error"

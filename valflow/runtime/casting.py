@@ -23,6 +23,7 @@ class Rule:
     type: str
     missing: tuple[str, ...] = ()  # the user's own markers
     decimal: str | None = None
+    grouped: bool = False  # training had points between thousands, as in 1.234,5
     unit: str = ""  # written after each number, such as kg
     clock: bool = False  # the numbers are times of day, in hours
     date_format: str | None = None

@@ -13,20 +13,21 @@ from typing import Any
 
 import pandas as pd
 
+from .casting import Rule
 from .cells import matches
 
 _SERVER = "mlflow.pyfunc.scoring_server"
 
 
-def read_as_written(types: dict[str, str]) -> None:
-    """`types` are those of the model's input columns."""
+def read_as_written(rules: dict[str, Rule]) -> None:
+    """`rules` are those of the model's input columns."""
     server: Any = importlib.import_module(_SERVER)
     if not callable(usual := getattr(server, "parse_csv_input", None)):
         warnings.warn("This MLflow may misread levels in a CSV request. Send JSON.", stacklevel=2)
         return
     if not hasattr(usual, "valflow_inputs"):
         server.parse_csv_input = _wrapped(usual)
-    server.parse_csv_input.valflow_inputs[tuple(types)] = lambda text: _parse(text, types)
+    server.parse_csv_input.valflow_inputs[tuple(rules)] = lambda text: _parse(text, rules)
 
 
 def _wrapped(usual: Any) -> Any:
@@ -50,16 +51,18 @@ def _wrapped(usual: Any) -> Any:
     return parse_csv_input
 
 
-def _parse(text: str, types: dict[str, str]) -> pd.DataFrame:
+def _parse(text: str, rules: dict[str, Rule]) -> pd.DataFrame:
     frame = pd.read_csv(io.StringIO(text), dtype=object, keep_default_na=False, na_values=[""])
-    for name in (name for name, kind in types.items() if kind == "numeric"):
+    for name in (
+        name for name, rule in rules.items() if rule.type == "numeric" and not rule.grouped
+    ):
         for label in matches(name, frame.columns):
             frame[label] = _numbers(frame[label])
     return frame
 
 
 def _numbers(cells: pd.Series) -> pd.Series:
-    """Between commas, 1.234 has a decimal point, whichever mark the training file had."""
+    """Between commas, 1.234 has a decimal point, unless training wrote its thousands so."""
     try:
         return cells.astype(float)
     except ValueError:

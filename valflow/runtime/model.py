@@ -116,6 +116,10 @@ class FinalModel:
             given = (self._has_proba, self._has_decision)
             scores = (np.empty((0, len(self.classes_))) if each else None for each in given)
             return Answers(np.empty(0, dtype=int), *scores)
+        if levels := [
+            name for name in raw.index.names if name in self.inputs.rules and name not in raw
+        ]:
+            raw = raw.reset_index(levels)
         values, *parts = zip(*self._by_chunk(raw), strict=True)
         joined = (None if each[0] is None else np.concatenate(each, dtype=float) for each in parts)
         return Answers(np.concatenate(values), *joined)

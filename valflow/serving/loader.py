@@ -34,7 +34,7 @@ def load(folder: str | Path) -> Any:
 def _load_pyfunc(folder: str) -> "_Pyfunc":
     """What MLflow calls."""
     model = load(folder)
-    _import_module(f"{RUNTIME}.csv_requests").read_as_written(model.inputs.columns)
+    _import_module(f"{RUNTIME}.csv_requests").read_as_written(model.inputs.rules)
     return _Pyfunc(model)
 
 
@@ -43,7 +43,10 @@ class _Pyfunc:
         self.model = model
 
     def predict(self, data: Any, params: Any = None) -> Any:
-        return self.model.table(data)
+        # MLflow takes columns that are all lists of text for one row, with a list in each cell.
+        cells = data.iloc[0].to_dict() if hasattr(data, "columns") and len(data) == 1 else {}
+        are_columns = cells and all(isinstance(each, list) for each in cells.values())
+        return self.model.table(cells if are_columns else data)
 
     def get_raw_model(self) -> Any:
         return self.model

@@ -6,6 +6,14 @@ import numpy as np
 
 from valflow.models.boosters.base import Booster, Watched, category_columns
 
+# Left unset, CatBoost picks these by the number of rounds.
+_FOLLOW_THE_ROUNDS = {
+    "learning_rate",
+    "leaf_estimation_iterations",
+    "max_ctr_complexity",
+    "boosting_type",
+}
+
 
 class CatBoost(Booster):
     aliases: ClassVar[dict[str, str]] = {
@@ -45,8 +53,9 @@ class CatBoost(Booster):
 
     def fix_rounds(self, estimator: Any, stopped: Any) -> None:
         self.assign(estimator, "iterations", self.rounds(stopped))
-        # Left unset, its rate would follow from the number of rounds.
-        self.assign(estimator, "learning_rate", stopped.learning_rate_)
+        used = stopped.get_all_params()
+        for name in _FOLLOW_THE_ROUNDS & used.keys():
+            self.assign(estimator, name, used[name])
         estimator.set_params(use_best_model=False)
 
     def declare_categories(self, estimator: Any, X: Any) -> None:

@@ -4,12 +4,17 @@ import contextlib
 import io
 import re
 import warnings
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from valflow.models.boosters.base import Booster, Watched, category_columns
+
+# These act only where LightGBM reads a text file itself.
+_FOR_FILES = """
+    blacklist group group_column group_id ignore_column ignore_feature label label_column query
+    query_column query_id weight weight_column
+""".split()
 
 
 class LightGBM(Booster):
@@ -31,6 +36,8 @@ class LightGBM(Booster):
         "monotone_constraints": "mc monotone_constraint monotonic_cst",
         "n_estimators": "num_iterations num_iteration n_iter num_tree num_trees num_round "
         "num_rounds nrounds num_boost_round max_iter",
+        "neg_bagging_fraction": "neg_sub_row neg_subsample neg_bagging",
+        "pos_bagging_fraction": "pos_sub_row pos_subsample pos_bagging",
         "n_jobs": "num_threads num_thread nthread nthreads",
         "num_leaves": "num_leaf max_leaves max_leaf max_leaf_nodes",
         "objective": "objective_type app application loss",
@@ -47,7 +54,8 @@ class LightGBM(Booster):
 
     def ignored(self, estimator: Any, extra: dict[str, Any]) -> list[str]:
         known = {each for name in self.aliases for each in self.spellings(name)}
-        return [name for name in extra if name not in known and _is_unknown(name)]
+        unknown = [name for name in extra if name not in known and _is_unknown(name, extra[name])]
+        return unknown + [name for name in extra if name in _FOR_FILES]
 
     def defaults(self, estimator: Any) -> dict[str, Any]:
         quiet = {"verbose": -1} if self.value(estimator, "verbose") is None else {}
@@ -98,18 +106,17 @@ class LightGBM(Booster):
             self.assign(estimator, "early_stopping_rounds", 0)
 
 
-@cache
-def _is_unknown(name: str) -> bool:
+def _is_unknown(name: str, value: Any) -> bool:
     """LightGBM publishes no list of its parameters, but it says when it meets a stranger."""
     import lightgbm
 
     said = io.StringIO()
-    data = lightgbm.Dataset(np.zeros((2, 1)), params={name: 1, "verbose": 0, "num_threads": 1})
+    data = lightgbm.Dataset(np.zeros((2, 1)), params={name: value, "verbose": 0, "num_threads": 1})
     with (
         contextlib.redirect_stdout(said),
         contextlib.redirect_stderr(said),
         warnings.catch_warnings(action="ignore"),
-        contextlib.suppress(Exception),  # it knows the name, and 1 is no value for it
+        contextlib.suppress(Exception),  # it knows the name, and the fit will say what is wrong
     ):
         data.construct()
     return bool(re.search(rf"Unknown parameter: {re.escape(name)}$", said.getvalue(), re.M))
