@@ -117,3 +117,15 @@ def test_the_split_suits_the_size(start, rows, test, repeats):
 def test_a_misspelt_target_is_named(start):
     with pytest.raises(InputError, match="price"):
         start({"a": A, "price": B}, "prize")
+
+
+def test_a_blank_date_is_dropped_and_the_other_choice_runs_too(project):
+    days = DAYS.where(ROW != 7)
+    pd.DataFrame({"day": days, "a": A, "y": ROW / 100 + NOISE}).to_csv("t.csv", index=False)
+    assert invoke(["init", "t.csv", "--target", "y"]) == invoke(["check", "t.yaml"]) == 0
+    text = (project / "t.yaml").read_text()
+    assert yaml.safe_load(text)["datasets"]["t"]["time"] == "day"
+    (project / "t.yaml").write_text(
+        text.replace("  time:", "  # time:").replace("# accept:", "accept:")
+    )
+    assert invoke(["check", "t.yaml"]) == 0

@@ -24,6 +24,8 @@ _WHY = {
     "exclude": "gives the target away",
     "group": "its rows are alike, so they stay on one side",
     "time": "the target moves with it, so training comes first",
+    "where": "drops the rows that have none",
+    "features": "with the parts of the time that recur",
 }
 _WHEN_CURED = {
     "exclude": "if it is not known before the target is",
@@ -69,28 +71,32 @@ def _first_to_settle(stops: list[Finding], setting: Setting) -> Finding:
     return stops[0]
 
 
-def _cure_of(finding: Finding) -> tuple[str, Any]:
-    ((key, value),) = expand(parse_document(str(finding.cure), "a cure").values, {}).items()
-    return key, json.loads(json.dumps(value))  # as plain text, and no longer from the environment
+def _cure_of(finding: Finding) -> tuple[str, Any, dict[str, Any]]:
+    """Its key and value, and any other key that it needs."""
+    values = expand(parse_document(str(finding.cure), "a cure").values, {})
+    (key, value), *others = json.loads(json.dumps(values)).items()  # as plain text again
+    return key, value, dict(others)
 
 
 def _cure(
     draft: Draft, finding: Finding, setting: Setting, planned: Callable[[Draft], Setting]
 ) -> Setting | None:
-    key, value = _cure_of(finding)
+    key, value, others = _cure_of(finding)
     # Both roles at once ask about new groups in the future, which few users mean.
     has_role = key != "exclude" and not draft.keys.keys().isdisjoint({"group", "time"})
-    if key not in _WHY or (has_role and (key == "time" or "group" in draft.keys)):
+    if (
+        key not in _WHEN_CURED
+        or value is None
+        or (has_role and (key == "time" or "group" in draft.keys))
+    ):
         return None
-    added = {key: value} | _cycles_kept(setting, value if key == "time" else None)
+    added = {key: value} | others | _cycles_kept(setting, value if key == "time" else None)
     try:
         cured = planned(replace(draft, keys=draft.keys | added))
     except InputError:  # no feature is left, say, or too few groups
         return None
     draft.keys |= added
-    draft.comments |= {key: _WHY[key]} | (
-        {"features": "with the parts of the time that recur"} if "features" in added else {}
-    )
+    draft.comments |= {name: _WHY[name] for name in added}
     other = accepting(setting.settings, [finding])
     draft.alternatives[key].append(("accept", other, f"instead, {when_accepted(finding)}"))
     draft.decisions.append((config_line(key, value), finding.message))
@@ -107,11 +113,12 @@ def _cycles_kept(setting: Setting, time: Any) -> dict[str, list[str]]:
 
 
 def _accept(draft: Draft, finding: Finding, setting: Setting) -> Setting:
-    key, value = _cure_of(finding)
+    key, value, others = _cure_of(finding)
     draft.keys["accept"] = accepting(setting.settings, [finding])
     draft.comments["accept"] = "the verdict will name these"
     if key in _WHEN_CURED:
         draft.alternatives["accept"].append((key, value, f"instead, {_WHEN_CURED[key]}"))
+        draft.alternatives["accept"] += [(*each, "with the line above") for each in others.items()]
     line = config_line("accept", {finding.code: finding.columns})
     draft.decisions.append(
         (line, f"{finding.message} This is right only {when_accepted(finding)}.")

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from valflow.checks.setting import Setting
 from valflow.config.datasets import DatasetSettings
 from valflow.config.splits import SplitterSettings
@@ -17,6 +19,9 @@ def plan_dataset(
     # With `time`, equal rows at different times are different events.
     copies = None if dataset.times is not None else copies_in(dataset, dataset.features)
     if copies is not None and "duplicate-rows" not in settings.accept:
-        dataset = replace(dataset, groups=kept_together(copies, dataset.groups))
+        groups = kept_together(copies, dataset.groups)
+        # Copies may chain most groups into one. They are then parted, which the check reports.
+        if np.bincount(groups).max() <= len(groups) / 2:
+            dataset = replace(dataset, groups=groups)
     plan = make_plan(dataset, splitters, seed)
     return Setting(dataset, plan, dataset.features, settings, copies=copies)

@@ -119,6 +119,20 @@ def _commented(key: str, value: Any, comment: str) -> str:
     return config_line(key, value) + f"  # {printable}" * bool(comment)
 
 
+def _split_lines(dataset: Dataset, draft: Draft) -> list[str]:
+    """Where a comment offers to add or remove `time`, the default validation suits both ways."""
+    test, validate = (_commented(*line) for line in _split(dataset))
+    offered = {key for lines in draft.alternatives.values() for key, _, _ in lines}
+    is_open = "time" in offered or "time" in draft.alternatives
+    has_room = dataset.times is None or len(np.unique(dataset.times)) >= 15
+    return [
+        test,
+        "# validate: 5 folds, which roll forward if there is a `time`"
+        if is_open and has_room
+        else validate,
+    ]
+
+
 def _text(draft: Draft, dataset: Dataset, folder: Path) -> str:
     keys = dict(draft.keys)
     own = [
@@ -140,7 +154,7 @@ def _text(draft: Draft, dataset: Dataset, folder: Path) -> str:
         *(f"    {line}" for line in own),
         "",
         "split:",
-        *(f"  {_commented(*line)}" for line in _split(dataset)),
+        *(f"  {line}" for line in _split_lines(dataset, draft)),
         "",
         "models:  # simplest first; each point of a grid is a candidate",
     ]

@@ -266,3 +266,45 @@ def test_yesterdays_value_is_no_leak_under_any_name():
     assert stops(frame.assign(close=frame["y"] + frame["c"] / 50), time="day") == [
         "exclude: [close]"
     ]
+
+
+def test_accepting_a_clinic_does_not_accept_its_patients():
+    visits = patients(5).rename(columns={"ref": "patient"})
+    visits["clinic_id"] = pd.factorize(visits["patient"])[0] % 6 * 2 + visits["y"]
+    assert stops(visits, accept={"undeclared-groups": ["clinic_id"]}) == ["group: patient"]
+
+
+def test_a_cure_drops_the_rows_that_its_role_could_not_take():
+    visits = patients(5)
+    visits.loc[3, "ref"] = np.nan
+    assert stops(visits) == ["group: ref\nwhere: {ref: {}}"]
+    assert stops(visits, group="ref", where={"ref": {}}) == []
+
+
+def test_a_noisy_label_still_belongs_to_its_patient_under_time_or_a_finer_group():
+    visits, random = patients(6).rename(columns={"ref": "patient"}), np.random.default_rng(1)
+    visits["y"] ^= random.random(900) < 0.05
+    visits = visits.assign(day=random.integers(0, 365, 900), visit=range(900))
+    assert stops(visits, time="day") == stops(visits, group="visit") == ["group: patient"]
+
+
+def test_a_date_of_birth_may_be_the_subject():
+    visits = patients(5)
+    visits["dob"] = pd.Timestamp("1950-01-01") + pd.to_timedelta(visits.pop("ref"), "D")
+    assert stops(visits) == ["group: dob"]
+
+
+def test_a_date_that_is_written_as_a_number_is_a_date():
+    frame = pd.DataFrame(
+        {"date": DAYS.strftime("%Y%m%d").astype(int), "c": C, "y": SEASON + NOISE / 3}
+    )
+    assert stops(frame.sample(frac=1, random_state=0)) == ["time: date"]
+
+
+def test_a_shops_name_and_its_moving_mean_are_no_leak_in_a_forecast_but_its_revenue_is():
+    sales = panel(periods=40, shock=0.1)
+    sales["ma"] = sales.groupby("shop")["y"].transform(lambda each: each.shift().rolling(3).mean())
+    assert stops(sales, time="year") == []
+    assert stops(sales.assign(revenue=3 * sales["y"] + sales["x"] / 20), time="year") == [
+        "exclude: [revenue]"
+    ]

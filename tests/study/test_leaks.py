@@ -171,3 +171,15 @@ def test_a_time_in_parts_orders_the_rows(parts, are_dates):
     times = prepared(frame, {"m": "Ridge"}, dataset={"time": list(parts)}).dataset.times
     assert frame.index[times.argsort()].tolist() == list(range(300))
     assert (times.dtype.kind == "M") == are_dates
+
+
+@pytest.mark.parametrize("disguise", ["ticket", "float32", "coarse"])
+def test_copies_are_known_through_a_disguise(disguise):
+    frame, random = oversampled(), np.random.default_rng(1)
+    if disguise == "ticket":
+        frame["ticket"] = random.permutation(10**6)[:600]
+    elif disguise == "float32":
+        frame.iloc[::2, :4] = frame.iloc[::2, :4].astype(np.float32).astype(float)
+    else:
+        frame.iloc[:, :4] = (frame.iloc[:, :4] * 1e4).round() % 9
+    assert prepared(frame, FOREST).dataset.groups.max() < 150

@@ -51,3 +51,11 @@ def test_deleted_runs_and_those_without_a_sketch_still_count():
     client.delete_run(run.info.run_id)
     client.delete_experiment(second)
     assert looks(frame, seed=2) == 3
+
+
+def test_a_target_on_another_scale_is_a_look_and_another_survey_is_none():
+    frame = numbers(300)
+    assert [looks(each) for each in (frame, frame.assign(y=np.exp(frame["y"])))] == [1, 2]
+    for seed in range(2):
+        answers = pd.DataFrame(np.random.default_rng(seed).integers(1, 6, (2000, 5)) / 2)
+        assert looks(answers.set_axis([*"pqrs", "y"], axis=1)) == 1

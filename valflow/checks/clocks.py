@@ -53,6 +53,7 @@ def clocks_of(setting: Setting, repeated: list[Labels]) -> Iterator[Clock]:
         is_dated = units.get(columns[0]) == "date" or (
             units.get(columns[0]) == "year" and len(columns) > 1
         )
+        is_dated = is_dated or _spells_dates(dataset.frame[columns[0]])
         # A number may be a length of time, or an age, unless the file is in its order.
         steps = np.diff(times[rows])
         is_counted = panel or (steps >= 0).all() or (steps <= 0).all()
@@ -84,7 +85,7 @@ def neighbours_are_alike(setting: Setting) -> float:
     )
     within = (table - table.groupby(bins).transform("mean")).fillna(0).to_numpy()
     drifting = np.count_nonzero(_with_the_last(within) >= 0.5)
-    return alike if drifting >= max(1, table.shape[1] / 3) else 0.0
+    return alike if drifting >= np.clip(table.shape[1] / 3, 1, 3) else 0.0
 
 
 def _spelt_in_parts(units: dict[str, str]) -> Iterator[list[str]]:
@@ -112,6 +113,14 @@ def _times(setting: Setting, columns: list[str]) -> np.ndarray | None:
     ranks = np.full(len(frame), np.nan)
     ranks[is_known] = pd.factorize(times, sort=True)[0]
     return ranks
+
+
+def _spells_dates(values: pd.Series) -> bool:
+    """As 202401 or 20240131 do, and the seconds or milliseconds since 1970."""
+    if values.dtype.kind != "f":
+        return False
+    spans = [(190_001, 210_012), (19_000_101, 21_001_231), (3e8, 4e9), (3e11, 4e12)]
+    return any(low <= values.min() and values.max() <= high for low, high in spans)
 
 
 def _is_panel(subject: Labels, times: np.ndarray) -> bool:

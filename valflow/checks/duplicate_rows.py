@@ -1,5 +1,6 @@
 """`duplicate-rows`: copies of a row, which splits keep together where they can."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,22 +28,25 @@ def check(setting: Setting) -> list[Finding]:
     levels = {"test": plan.test, "validate": plan.validation}
     shares = (Parted(level, _share_parted(copies, splits)) for level, splits in levels.items())
     if parted := [each for each in shares if each.share >= LEAST_SHARE]:
-        return leak_findings(setting, "duplicate-rows", parted, _describe)
+        return leak_findings(setting, "duplicate-rows", parted, partial(_describe, setting))
     count = len(copies) - len(np.unique(copies))
     message = (
         f"{count:,} of the {len(copies):,} rows are copies of another. A row and its copies stay "
-        "on one side of every split, so no model is scored on a row that it has memorised."
+        "on one side of every split. Rows that are only nearly equal may still be parted."
     )
     return [Finding(code="duplicate-rows", message=message, level="note")]
 
 
-def _describe(parted: list[Parted]) -> tuple[str, str]:
+def _describe(setting: Setting, parted: list[Parted]) -> tuple[str, str]:
     scored = "test" if parted[0].level == "test" else "validation"
     message = (
         f"{parted[0].share:.0%} of the {scored} rows have an exact copy among the training rows, "
         "so a model that memorises scores too well. Remove the copies from the data, or let "
         "valflow split the rows, which keeps copies together."
     )
+    strategies = {setting.plan.test_strategy, setting.plan.validation_strategy}
+    if strategies.isdisjoint({"column", "file"}):  # the copies are spread over the groups
+        return message, config_line("group", None)
     usual = {"test": "holdout", "validate": "kfold"}
     return message, config_line("split", {each.level: usual[each.level] for each in parted})
 

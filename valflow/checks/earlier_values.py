@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from valflow.checks.explained import explained
 from valflow.checks.setting import Setting
 from valflow.data.calendar import words_of
 from valflow.runtime.dates import MONTH_NUMBERS
@@ -58,7 +59,23 @@ def _precedes(setting: Setting, name: str, y: np.ndarray) -> bool:
     distinct = len(np.unique(y)) > len(y) / 4
     if distinct and np.isin(values, y).mean() > 0.6 and (values == y).mean() < 0.3:
         return True
-    order = slice(None) if times is None else np.argsort(times[setting.rows], kind="stable")
-    steps = pd.DataFrame({"own": values[order], "target": y[order]}).diff()
-    is_trend = steps["target"].abs().median() < 0.1 * np.std(y) and (steps["target"] < 0).any()
-    return bool(is_trend and abs(steps.corr("spearman").iloc[0, 1]) < 0.95)
+    table = pd.DataFrame({"own": values, "target": y, "series": _series(setting, y)})
+    if times is not None:
+        table = table.iloc[np.argsort(times[setting.rows], kind="stable")]
+    steps = table.groupby("series").diff()
+    is_steady = steps["target"].abs().median() < 0.2 * np.std(y) and (steps["target"] < 0).any()
+    return bool(is_steady and abs(steps.corr("spearman").iloc[0, 1]) < 0.95)
+
+
+def _series(setting: Setting, y: np.ndarray) -> np.ndarray:
+    """In a panel with `time`, each row's shop or country: the labels that explain most of `y`."""
+    dataset, best = setting.dataset, (0.5, np.zeros(len(y)))
+    names = [name for name, kind in dataset.types.items() if kind in ("categorical", "numeric")]
+    for name in names[:50] if dataset.times is not None else ():
+        codes = pd.factorize(dataset.frame[name].take(setting.rows))[0]
+        if (
+            codes.max() < len(y) / 4
+            and (share := explained("regression", y, codes).share) > best[0]
+        ):
+            best = share, codes
+    return best[1]

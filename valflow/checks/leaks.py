@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 from valflow.checks.setting import Setting
 from valflow.checks.wording import config_line, listed
 from valflow.config.datasets import DatasetSettings, Leak
+from valflow.config.display import as_written
 from valflow.results.study import Finding
 
 
@@ -45,6 +46,18 @@ def leak_findings(
     return findings
 
 
+def role_cure(setting: Setting, role: str, columns: list[str]) -> str:
+    """The line that declares a role; and, since a role takes no gaps, one that drops those rows."""
+    frame = setting.dataset.frame
+    lines = [config_line(role, columns if len(columns) > 1 else columns[0])]
+    gaps: dict[str, object] = {
+        name: {} for name in columns if name in frame and frame[name].hasnans
+    }
+    if gaps:
+        lines.append(config_line("where", as_written(setting.settings.where) | gaps))
+    return "\n".join(lines)
+
+
 def accepting(
     settings: DatasetSettings, findings: Sequence[Finding]
 ) -> dict[str, list[str]] | list[str]:
@@ -76,9 +89,10 @@ def stop_message(name: str, settings: DatasetSettings, stops: Sequence[Finding])
     for each in stops:
         lines += [
             f"\n[{each.code}] {each.message}",
-            "Add one of these to the dataset:",
-            f"    {each.cure}",
-            f"    {config_line('accept', accepting(settings, [each]))}  # {when_accepted(each)}",
+            "Add the cure to the dataset:",
+            *(f"    {line}" for line in str(each.cure).splitlines()),
+            f"Or, {when_accepted(each)}:",
+            f"    {config_line('accept', accepting(settings, [each]))}",
         ]
     if len(stops) > 1:
         lines += [

@@ -11,7 +11,8 @@ from valflow.checks.explained import explained, quantile_bins
 from valflow.checks.quick_model import Trial
 from valflow.checks.setting import FEWEST_ROWS, Setting
 from valflow.config.datasets import Task
-from valflow.data.calendar import is_named_as_clock, unit_of, words_of
+from valflow.data.calendar import is_named_as_birth, is_named_as_clock, unit_of, words_of
+from valflow.data.identifiers import PERSON_WORDS
 
 FEWEST_VALUES = 10
 FEWEST_VALUES_IF_NAMED = 5
@@ -19,12 +20,7 @@ MANY_VALUES = 20
 SMALL_GROUP = 25  # rows
 CHANCE = 1e-4  # for a column that looks like a subject for another reason too
 MOST_COMPARED = 40  # other columns
-PERSON_WORDS = set(
-    """
-    animal client customer donor employee family household individual member mrn participant
-    patient person pid player respondent speaker student subj subject uid user
-    """.split()
-)
+KIND_WORDS = set("category class country group region segment state status type".split())
 NUMBERING_WORDS = {"id", "no", "nr", "nbr", "num", "number", "name", "code", "key"}
 
 
@@ -72,7 +68,7 @@ class Labels:
         stem = [word for word in words if word not in NUMBERING_WORDS]
         if (stem and stem[-1] in PERSON_WORDS) or words == ["id"]:
             return 2
-        return int("id" in words[-2:])
+        return int("id" in words[-2:] and KIND_WORDS.isdisjoint(stem[-1:]))
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -141,13 +137,13 @@ class Labels:
 
     @property
     def owns_the_target(self) -> bool:
-        """A subject's rows all have one label, or one number."""
-        least = 0.9 if self.setting.dataset.task == "classification" else 0.9999
+        """A subject's rows mostly have one label, or all have one number."""
+        least = 0.6 if self.setting.dataset.task == "classification" else 0.9999
         return self.share >= least and not self.is_amount and self.looks_like_subject
 
     @property
     def makes_rows_alike(self) -> bool:
-        if self.owns_the_target:
+        if self.share >= 0.9 and self.owns_the_target:
             return True
         share, residual = self.share, self.residual_share
         if max(share, residual) < 0.1:
@@ -176,15 +172,13 @@ def repeated_labels(setting: Setting) -> list[Labels]:
     if len(setting.rows) < FEWEST_ROWS:
         return []
     taken = {*dataset.roles.values(), *dataset.time_columns}
-    columns = [
-        name for name, kind in dataset.types.items() if kind != "datetime" and name not in taken
-    ]
+    columns = [name for name in dataset.types if name not in taken]
     glimpse = np.nan_to_num(setting.numbers(setting.sample(200), columns))
     could_be = (glimpse == np.round(glimpse)).all(0) & (np.ptp(glimpse, axis=0) >= 4)
     columns = [
         name
         for name, could in zip(columns, could_be, strict=True)
-        if could and not unit_of(name, dataset.frame[name].iloc[:1000])
+        if could and (is_named_as_birth(name) or not unit_of(name, dataset.frame[name].iloc[:1000]))
     ]
     table = setting.numbers(setting.judged, columns)
     return [

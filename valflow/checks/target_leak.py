@@ -37,6 +37,10 @@ def check(setting: Setting, subjects: Collection[str]) -> list[Finding]:
             f"The target is given away: {listed([each.evidence for each in found])}. Unless that "
             "is known before the target is, the scores say nothing about new data."
         )
+        if own := [name for each in found for name in each.columns if name in given]:
+            message += (
+                f" `exclude` does not reach a model's own `features`: take `{own[0]}` out there."
+            )
         return message, config_line("exclude", columns)
 
     return leak_findings(setting, "target-leak", _giveaways(setting, subjects), describe)
@@ -93,6 +97,9 @@ def _sample(setting: Setting, most: int) -> np.ndarray:
 
 def _by_category(setting: Setting, rows: np.ndarray, table: pd.DataFrame) -> dict[str, str]:
     dataset, found = setting.dataset, {}
+    # In a forecast, shops or countries may well differ far more than their rows do.
+    is_forecast = dataset.times is not None and dataset.classes is None
+    least = 0.9999 if is_forecast else NEAR_PERFECT
     for name, values in zip(table.columns, table.to_numpy().T, strict=True):
         tried = {}
         # Whole numbers may be codes too, of a reason or a status.
@@ -103,7 +110,7 @@ def _by_category(setting: Setting, rows: np.ndarray, table: pd.DataFrame) -> dic
             tried["by where it is missing"] = gaps
         for how, sets in tried.items():
             share, is_chance = explained(dataset.task, dataset.y[rows], sets)
-            if share >= NEAR_PERFECT and not is_chance:
+            if share >= least and not is_chance:
                 found[name] = f"explains {share:.1%} of it {how}"
     return found
 

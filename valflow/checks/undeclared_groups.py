@@ -1,16 +1,15 @@
 """`undeclared-groups`: rows of one subject on both sides of a split."""
 
-from valflow.checks.leaks import leak_findings
+from valflow.checks.leaks import leak_findings, role_cure
 from valflow.checks.setting import Setting
 from valflow.checks.subjects import Labels
-from valflow.checks.wording import config_line, listed
+from valflow.checks.wording import listed
 from valflow.results.study import Finding
 
 
 def subjects_among(setting: Setting, repeated: list[Labels]) -> list[Labels]:
     """The likeliest first, without those that only restate another, as a patient's age does."""
-    # A forecast for known shops is no leak, and nor is a hospital once its patients are apart.
-    is_strict = bool(setting.dataset.roles.keys() & {"group", "time"})
+    roles = setting.dataset.roles
     order = sorted(
         repeated,
         key=lambda each: (
@@ -22,7 +21,9 @@ def subjects_among(setting: Setting, repeated: list[Labels]) -> list[Labels]:
     )
     found: list[Labels] = []
     for each in order:
-        is_known = any(other.determines(each) or each.determines(other) for other in found)
+        is_known = any(other.determines(each) for other in found)
+        # A forecast for known shops is no leak, and nor is a hospital once its patients are apart.
+        is_strict = "time" in roles or ("group" in roles and each.naming < 2)
         if not is_known and (each.owns_the_target if is_strict else each.makes_rows_alike):
             found.append(each)
     return found
@@ -47,7 +48,7 @@ def _describe(subjects: list[Labels]) -> tuple[str, str]:
     )
     if others:
         message += f" Rows are also alike by {listed([f'`{each.column}`' for each in others])}."
-    return message, config_line("group", first.column)
+    return message, role_cure(setting, "group", first.columns)
 
 
 def _straddles(setting: Setting, column: str) -> bool:

@@ -9,13 +9,14 @@ import pandas as pd
 from valflow.checks import quick_model
 from valflow.checks.clocks import Clock, clocks_of, neighbours_are_alike
 from valflow.checks.explained import explained, quantile_bins
-from valflow.checks.leaks import leak_findings
+from valflow.checks.leaks import leak_findings, role_cure
 from valflow.checks.quick_model import Trial
 from valflow.checks.setting import FEWEST_ROWS, Setting
 from valflow.checks.subjects import Labels
-from valflow.checks.wording import config_line, listed
+from valflow.checks.wording import listed
 from valflow.data.calendar import ROW_ORDER
 from valflow.results.study import Finding
+from valflow.splits.plan import SHUFFLING
 
 LEAST_SHARE = 0.05
 MOST_PERIODS = 50
@@ -74,10 +75,9 @@ def _describe(drifts: list[Drift]) -> tuple[str, str]:
         message += (
             f" It also moves with {_named([name for each in others for name in each.columns])}."
         )
-    if np.isnan(first.clock.times).any():
-        where = config_line("where", {name: {} for name in columns})
-        message += f" `time` takes no gaps, so drop those rows with `{where}`."
-    return message, config_line("time", columns if len(columns) > 1 else columns[0])
+    if first.setting.plan.validation_strategy in SHUFFLING:
+        message += " With `time`, remove any `kfold`, `loo` or `bootstrap` from `split`."
+    return message, role_cure(first.setting, "time", columns)
 
 
 def _drift(setting: Setting, clock: Clock) -> Drift | None:

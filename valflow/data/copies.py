@@ -9,11 +9,23 @@ from valflow.data.dataset import Dataset
 FEWEST_COPIES = 5
 LEAST_SHARE = 0.01  # of all rows
 LEAST_SHARE_OF_A_CLASS = 0.05
+MOST_COLUMNS_RETRIED = 300
 _FIRST_COLUMNS = 4  # which most rows differ in, so that the rest need not be read
 
 
 def copies_in(dataset: Dataset, columns: list[str]) -> np.ndarray | None:
     """A code for each row, shared by rows with equal features. None if few are true copies."""
+    if (copies := _copies_by(dataset, columns)) is not None or len(columns) > MOST_COLUMNS_RETRIED:
+        return copies
+    # A copy may have been given a number or a time of its own.
+    head = dataset.frame[columns].iloc[:: len(dataset) // 5_000 + 1]
+    shared = [name for name in columns if not head[name].is_unique]
+    has_few_others = 0 < len(columns) - len(shared) <= min(2, len(shared) / 2)
+    return _copies_by(dataset, shared, doubt=5) if has_few_others else None
+
+
+def _copies_by(dataset: Dataset, columns: list[str], doubt: int = 1) -> np.ndarray | None:
+    """`doubt` multiplies the share of copies that it takes."""
     rows = _rows_with_a_match(dataset, columns)
     if len(rows) < 2 * FEWEST_COPIES:
         return None
@@ -25,7 +37,7 @@ def copies_in(dataset: Dataset, columns: list[str]) -> np.ndarray | None:
         np.arange(len(codes)) if dataset.groups is None else _first_in_group(codes, dataset.groups)
     )
     is_copy = pd.Series(codes[apart]).duplicated().to_numpy()
-    if not _are_many(dataset, apart, is_copy) or _are_chance(
+    if not _are_many(dataset, apart, is_copy, doubt) or _are_chance(
         dataset, columns, apart, codes, is_copy
     ):
         return None
@@ -53,7 +65,11 @@ def row_hashes(cells: np.ndarray) -> np.ndarray:
 def _cells(dataset: Dataset, columns: list[str], rows: np.ndarray) -> np.ndarray:
     cells = np.empty((len(rows), len(columns)), dtype=np.uint64, order="F")
     for place, name in enumerate(columns):
-        cells[:, place] = pd.util.hash_pandas_object(dataset.frame[name].take(rows), index=False)
+        values = dataset.frame[name].take(rows)
+        if values.dtype.kind == "f":  # a copy may have been through float32
+            with np.errstate(over="ignore"):
+                values = values.where(values % 1 == 0, values.astype(np.float32))
+        cells[:, place] = pd.util.hash_pandas_object(values, index=False)
     return cells
 
 
@@ -73,12 +89,12 @@ def _first_in_group(codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.flatnonzero(~pd.Series(groups * len(codes) + codes).duplicated())
 
 
-def _are_many(dataset: Dataset, rows: np.ndarray, is_copy: np.ndarray) -> bool:
+def _are_many(dataset: Dataset, rows: np.ndarray, is_copy: np.ndarray, doubt: int) -> bool:
     if dataset.classes is not None:
         copied, counts = np.bincount(dataset.y[rows], is_copy), np.bincount(dataset.y[rows])
-        if (copied >= np.maximum(FEWEST_COPIES, LEAST_SHARE_OF_A_CLASS * counts)).any():
+        if (copied >= np.maximum(FEWEST_COPIES, doubt * LEAST_SHARE_OF_A_CLASS * counts)).any():
             return True
-    return bool(is_copy.sum() >= max(FEWEST_COPIES, LEAST_SHARE * len(rows)))
+    return bool(is_copy.sum() >= max(FEWEST_COPIES, doubt * LEAST_SHARE * len(rows)))
 
 
 def _are_chance(
@@ -94,4 +110,4 @@ def _are_chance(
     cells = np.column_stack([_cells(dataset, columns, distinct), targets])
     drawn = cells[np.arange(len(rows)) % len(cells)]
     by_chance = pd.Series(row_hashes(random.permuted(drawn, axis=0))).duplicated().mean()
-    return bool(by_chance > is_copy.mean() / 10)
+    return bool(by_chance > is_copy.mean() / 4)

@@ -21,6 +21,12 @@ _IDENTIFIER = re.compile(
 )
 # The names that pandas and Dask give an index, each time a table is saved and read again.
 STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|Unnamed: 0(\.\d+)+")
+PERSON_WORDS = set(
+    """
+    animal client customer donor employee family household individual member mrn participant
+    patient person pid player respondent speaker student subj subject uid user
+    """.split()
+)
 _COUNTER = re.compile(r"unnamed \d+|index( level \d+)?|level 0|idx|row( ?names?| index)?")
 # A column may count 1, 2, 3 because that is what was measured, or set in an experiment.
 _MEASURE = re.compile(

@@ -12,12 +12,13 @@ import pandas as pd
 from valflow.config.datasets import ColumnType, DatasetSettings, Task
 from valflow.config.splits import SplitterSettings
 from valflow.data import notes
-from valflow.data.calendar import ROW_ORDER, is_named_as_clock
+from valflow.data.calendar import ROW_ORDER, is_named_as_clock, words_of
 from valflow.data.dataset import Dataset
 from valflow.data.digest import digest_of
 from valflow.data.false_rows import refuse_repeated_header, refuse_totals
 from valflow.data.frames import table_of_frame
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
+from valflow.data.identifiers import PERSON_WORDS
 from valflow.data.layout import Expected
 from valflow.data.roles import (
     choose_features,
@@ -132,7 +133,12 @@ def load_dataset(
     dataset = replace(dataset, digest=digest_of(dataset))
     settled = {*in_use, *target, *left_out}
     unused = [column for column in sheet.names if column not in settled]
+    unused.sort(key=lambda column: not _may_name_a_role(column))
     return _with_unused(dataset, sheet, unused[:MOST_UNUSED]), inputs
+
+
+def _may_name_a_role(column: str) -> bool:
+    return is_named_as_clock(column) or not {"id", *PERSON_WORDS}.isdisjoint(words_of(column))
 
 
 def _with_unused(dataset: Dataset, sheet: Sheet, names: list[str]) -> Dataset:

@@ -23,7 +23,7 @@ def sketch_of(dataset: Dataset, rows: np.ndarray, data: str) -> str:
     names = dataset.features[:200]
     sample = dataset.frame[names].iloc[:: len(dataset) // _SAMPLE_ROWS + 1]
     columns = sorted(sample.nunique().nlargest(COLUMNS).index)
-    is_coarse = bool(sample[columns].duplicated().mean() > 0.5)
+    is_coarse = bool(dataset.frame[columns][:100_000].duplicated().mean() > 0.05)
     return json.dumps(
         {
             "data": data,
@@ -51,8 +51,7 @@ def overlaps(sketch: str, dataset: Dataset, rows: np.ndarray, data: str) -> bool
 
 def _content(dataset: Dataset, rows: np.ndarray, columns: list[str], is_coarse: bool) -> np.ndarray:
     """Rows that their values do not tell apart are known by their place too."""
-    y = dataset.y[rows] if dataset.classes is None else dataset.classes.astype(str)[dataset.y[rows]]
-    parts = [pd.DataFrame(y), dataset.frame[columns].take(rows), *([pd.Series(rows)] * is_coarse)]
+    parts = [dataset.frame[columns].take(rows), *([pd.Series(rows)] if is_coarse else [])]
     hashes = [pd.util.hash_pandas_object(each, index=False) for each in parts]
     return _hashed(row_hashes(np.column_stack(hashes)))
 

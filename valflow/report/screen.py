@@ -41,8 +41,8 @@ def show_findings(console: Console, findings: Iterable[Finding]) -> None:
         style = "bold yellow" if finding.level == "warning" else "bold"
         level = "accepted" if finding.accepted else finding.level
         say(console, finding.message, style, label=f"{level} [{finding.code}] ")
-        if finding.cure:
-            console.print(Text(f"  cure: {plain(finding.cure)}", "cyan"), soft_wrap=True)
+        for line in (finding.cure or "").splitlines():
+            console.print(Text(f"  cure: {plain(line)}", "cyan"), soft_wrap=True)
 
 
 def print_decisions(decisions: list[tuple[str, str]], console: Console) -> None:
