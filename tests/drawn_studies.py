@@ -139,6 +139,7 @@ def studies(draw, most_models=2):
     else:
         table["y"] = [f"{50 + each:.5f}" for each in signal]
     dataset = {"path": "table.csv", "target": "y", "features": list(table)[:-1]}
+    dataset["accept"] = ["target-leak", "undeclared-groups", "undeclared-time"]
     if "comma" in kinds:
         dataset["read"] = {"decimal": ","}
     roles = draw(st.sets(st.sampled_from(["group", "time", "weight"])))
