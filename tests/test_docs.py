@@ -17,13 +17,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
-from tracking_support import free_port, wait_until
+from helpers.tracking import free_port, wait_until
 
 import valflow
 from valflow import limits
 from valflow.cli import invoke
+from valflow.config.config import load_config
 from valflow.config.document import parse_document
-from valflow.config.load import load_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "experiments/README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import valflow
-from valflow.serving.predict import predict_file
+from valflow.commands.predict import predict_file
 
 ROOT = Path(__file__).parents[1]
 DATA, RECIPES = ROOT / "experiments" / "data", ROOT / "configs" / "recipes"

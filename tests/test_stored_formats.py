@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from valflow.cli import invoke
-from valflow.tracking.stored import read_study
+from valflow.tracking.store.stored import read_study
 
 
 @pytest.fixture(

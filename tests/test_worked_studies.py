@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_score
 
 import valflow
-from valflow.config.load import load_config
+from valflow.config.config import load_config
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "experiments" / "data"

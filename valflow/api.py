@@ -6,15 +6,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from valflow.config.load import load_config
+from valflow.config.config import load_config
 from valflow.errors import InputError
-from valflow.report.progress import Progress, progress_display
+from valflow.report.terminal.progress import Progress, progress_display
 from valflow.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from valflow.outcome import Run
+    from valflow.study.outcome import Run
 
 
 def run(
@@ -54,7 +54,7 @@ def run(
         )
     with tracker:
         # Imported only now, so that the store is being opened meanwhile.
-        from valflow.session import run_studies
+        from valflow.study.run import run_studies
 
         reuse: Any = "nothing" if fresh else "everything" if resume else "released"
         display = progress_display() if progress else Progress()

@@ -14,8 +14,8 @@ import typer
 
 from valflow import __version__
 from valflow.errors import InputError, ValflowError
-from valflow.secrets import redact
-from valflow.tracebacks import own_fault
+from valflow.support.secrets import redact
+from valflow.support.tracebacks import own_fault
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -79,7 +79,7 @@ def init(
     read: Reading = None,
 ) -> None:
     """Write a first config for a data file."""
-    from valflow.starter import starter_config
+    from valflow.commands.init import starter_config
 
     stem = Path(data.rpartition(":")[2].partition("?")[0]).name.partition(".")[0]
     output = output or Path(f"{stem or 'study'}.yaml")
@@ -89,7 +89,7 @@ def init(
     starter = starter_config(data, target, output.resolve().parent, **keys)
     _write(output, starter.text)
     if starter.decisions:
-        from valflow.report.screen import print_decisions
+        from valflow.report.terminal.screen import print_decisions
 
         print_decisions(starter.decisions, _console(stderr=True))
     print(
@@ -100,18 +100,18 @@ def init(
 @app.command()
 def check(config: ConfigPath, overrides: Overrides = None) -> None:
     """Show the columns, splits, number of fits and findings, without fitting."""
-    from valflow.config.load import load_config
+    from valflow.config.config import load_config
 
     loaded = load_config(config, overrides or [])
-    from valflow.models.snapshot import importing_from
-    from valflow.preparation import prepare_all, refuse_leaks
-    from valflow.report.preview import print_preview
+    from valflow.report.terminal.preview import print_preview
+    from valflow.study.plan import plan_studies, refuse_leaks
+    from valflow.support.snapshot import importing_from
 
     with importing_from(loaded.folders):
-        everything = prepare_all(loaded, {})
+        everything = plan_studies(loaded, {})
         for each in everything:
             with loaded.explaining(each.settings.name):
-                shown = each.lineup.counts, each.fits, each.metric.name, each.findings
+                shown = each.search_space.counts, each.fits, each.metric.name, each.findings
                 print_preview(each.dataset, each.plan, *shown, _console())
         refuse_leaks(loaded, everything)
 
@@ -139,7 +139,7 @@ def run(
     if as_json:
         print(done.to_json())
     else:
-        from valflow.report.terminal import print_run
+        from valflow.report.terminal.summary import print_run
 
         print_run(done.result, _console())
     if unmet := [sentence for study in done.studies for sentence in study.unmet]:
@@ -159,7 +159,7 @@ def predict(
     tracking_uri: TrackingUri = None,
 ) -> None:
     """Predict for new rows, as CSV."""
-    from valflow.serving.predict import predict_file
+    from valflow.commands.predict import predict_file
 
     predict_file(model, data, output, keep or [], tracking_uri, _read_settings(read))
 
@@ -171,7 +171,7 @@ def ui(
     tracking_uri: TrackingUri = None,
 ) -> None:
     """Open MLflow's UI on the latest study's leaderboard."""
-    from valflow.tracking.ui import serve_ui
+    from valflow.commands.ui import serve_ui
 
     serve_ui(tracking_uri, port, browser)
 
@@ -183,7 +183,7 @@ def report(
     tracking_uri: TrackingUri = None,
 ) -> None:
     """Write a study's HTML report again, from the store alone."""
-    from valflow.reopening import stored_report
+    from valflow.commands.report import stored_report
 
     output = output or Path("report.html")
     _write(output, stored_report(run, tracking_uri))
@@ -198,8 +198,8 @@ def compare(
     """Show what differs between studies, and their scores."""
     if len(runs) < 2:
         raise InputError("Name two or more studies to compare.")
-    from valflow.report.compare import print_comparison
-    from valflow.tracking.stored import read_study
+    from valflow.report.terminal.comparison import print_comparison
+    from valflow.tracking.store.stored import read_study
 
     print_comparison([read_study(each, tracking_uri) for each in runs], _console())
 
@@ -209,7 +209,7 @@ def schema() -> None:
     """Print the config's JSON Schema, for completion in editors."""
     import json
 
-    from valflow.config.schema import json_schema
+    from valflow.config.json_schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))
 
@@ -265,7 +265,7 @@ def _interrupt_once(number: int, frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
-    from valflow.processes import allow_fork
+    from valflow.support.processes import allow_fork
 
     allow_fork()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe gets UTF-8, whatever the locale

@@ -15,11 +15,11 @@ from worlds import ROWS, SLOPES, World, draw, with_outcome
 
 from valflow.config.scoring import SelectSettings
 from valflow.config.splits import SplitterSettings
-from valflow.inference.choice import choose
-from valflow.inference.conclude import Tested, conclude
-from valflow.inference.intervals import Intervals
-from valflow.inference.level import Level
-from valflow.splits.plan import make_plan
+from valflow.splits.strategies import make_plan
+from valflow.stats.choice import choose
+from valflow.stats.conclude import Tested, conclude
+from valflow.stats.intervals import Intervals
+from valflow.stats.level import Level
 
 CANDIDATES = {f"first {count}": range(count) for count in (2, 3, 4, 6)}
 LONE = "first 4"
@@ -49,17 +49,17 @@ def study(world, candidates, test, validate, seed):
     plan = make_plan(dataset, splitters, seed)
 
     def decide(splits):
-        contest = world.contest(splits, candidates, plan.pooled)
-        return contest, choose(contest, dataset, metrics[0], select)
+        cv_results = world.cv_results(splits, candidates, plan.pooled)
+        return cv_results, choose(cv_results, dataset, metrics[0], select)
 
-    contest, chosen = decide(plan.validation)
+    cv_results, chosen = decide(plan.validation)
     tested = None
     if plan.test:
         names = [each.candidate.name for each in [decide(s)[1] for s in plan.inner] or [chosen]]
         folds = [world.fold(s, candidates[n]) for s, n in zip(plan.test, names, strict=True)]
         tested = Tested(names, folds)
-    return contest, conclude(
-        *(dataset, plan, contest, chosen, metrics, metrics[0], select),
+    return cv_results, conclude(
+        *(dataset, plan, cv_results, chosen, metrics, metrics[0], select),
         tested=tested,
         baseline_tested=None,
         seed=seed,
@@ -85,13 +85,13 @@ def trials(structure, test, validate, seed):
     X, outcome = draw(structure, rows, np.random.default_rng(seed))
     for task, names in METRICS.items():
         world = World(X, outcome, task, names, structure)
-        contest, result = study(world, CANDIDATES, test, validate, seed)
+        cv_results, result = study(world, CANDIDATES, test, validate, seed)
         kinds = {"chosen": (result.estimates, truth(world, result.chosen))}
         if test == "none":  # what a study of this one candidate would have reported
             position = list(CANDIDATES).index(LONE)
-            by_group = validate == "loo" and not contest.pooled
-            level = Level(world.dataset, contest.splits, contest.pooled, by_group)
-            folds, scores = contest.evaluations[position].folds, result.candidates[position].val
+            by_group = validate == "loo" and not cv_results.pooled
+            level = Level(world.dataset, cv_results.splits, cv_results.pooled, by_group)
+            folds, scores = cv_results.evaluations[position].folds, result.candidates[position].val
             lone = Intervals(level, seed).for_new_rows(folds, world.metrics, scores)
             kinds["lone"] = (lone, truth(world, LONE))
         for kind, (estimates, true) in kinds.items():

@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 from valflow.config.scoring import MetricSettings
 from valflow.data.dataset import Dataset
 from valflow.metrics.resolve import resolve_metrics
-from valflow.metrics.scoring import score
-from valflow.results.folds import Candidate, Contest, Evaluation, FoldResult, Predictions
+from valflow.metrics.score import score
+from valflow.results.folds import Candidate, CandidateFolds, CVResults, FoldResult, Predictions
 
 SLOPES = np.array([0.8, 0.5, 0.2, 0.1, 0.0, 0.0])
 ROWS = 300
@@ -74,9 +74,11 @@ class World:
     def fold(self, split, columns):
         return self.test(self.fit(split.train, columns), split.scored)
 
-    def contest(self, splits, candidates, pooled):
+    def cv_results(self, splits, candidates, pooled):
         def evaluation(name, columns):
-            return Evaluation(Candidate(name, name), [self.fold(each, columns) for each in splits])
+            return CandidateFolds(
+                Candidate(name, name), [self.fold(each, columns) for each in splits]
+            )
 
         evaluations = [evaluation(*each) for each in candidates.items()]
-        return Contest(splits, evaluations, evaluation("baseline", []), pooled)
+        return CVResults(splits, evaluations, evaluation("baseline", []), pooled)

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.splits import by, dataset_of, labels, plan_of
+from helpers.studies import prepared
 from sklearn import datasets
-from splits_support import by, dataset_of, labels, plan_of
-from study_support import prepared
 
 from valflow.checks import before_fitting
-from valflow.checks.setting import Setting
+from valflow.checks.context import CheckContext
 from valflow.config.datasets import DatasetSettings
 
 ROWS = 400
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def found(dataset, test="holdout", validate=None, metric="rmse"):
     plan = plan_of(dataset, test, validate)
-    setting = Setting(dataset, plan, dataset.features, DatasetSettings(target="y"), metric)
+    setting = CheckContext(dataset, plan, dataset.features, DatasetSettings(target="y"), metric)
     return {each.code: each for each in before_fitting(setting)}
 
 

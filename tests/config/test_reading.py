@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from valflow import InputError, limits
-from valflow.config.load import load_config
+from valflow.config.config import load_config
 
 BASE = "datasets:\n  d: {path: t.csv, target: y}\nmodels:\n  m: Ridge\n"
 

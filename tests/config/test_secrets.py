@@ -1,6 +1,6 @@
 import pytest
 
-from valflow.secrets import redact, redact_message
+from valflow.support.secrets import redact, redact_message
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from valflow.config.datasets import ReadSettings
-from valflow.data.tables import read_table
+from valflow.data.read.formats import read_table
 
 HEADER = "size,kind,y\n"
 ROWS = "1.5,a,10.25\n2.5,b,20.5\n4,a,7\n"

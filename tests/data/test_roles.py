@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from valflow.config.splits import SplitterSettings
-from valflow.data.select import rows_with
+from valflow.data.filters import rows_with
 from valflow.errors import InputError
 
 DATA = {

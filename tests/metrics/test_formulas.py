@@ -3,8 +3,8 @@ from functools import partial
 
 import numpy as np
 import pytest
+from helpers.scoring import dataset_of, from_proba, metrics_of, noisy_classifier, scores_of
 from pytest import approx
-from scoring_support import dataset_of, from_proba, metrics_of, noisy_classifier, scores_of
 from sklearn import metrics as sk
 
 from valflow.metrics.rows import ScoredRows

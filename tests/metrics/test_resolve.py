@@ -2,8 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
+from helpers.scoring import dataset_of, from_proba, metrics_of, scores_of
 from pytest import approx
-from scoring_support import dataset_of, from_proba, metrics_of, scores_of
 from sklearn import metrics as sk
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.svm import LinearSVC

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from helpers.scoring import dataset_of, metrics_of, scores_of
 from pytest import approx
-from scoring_support import dataset_of, metrics_of, scores_of
 
 from valflow.config.base import Bounds
 from valflow.metrics.threshold import tune_threshold

@@ -1,5 +1,5 @@
 import pytest
-from report_support import grid, make_dataset, run_study
+from helpers.reports import grid, make_dataset, run_study
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from report_support import make_dataset, printed, run_study
+from helpers.reports import make_dataset, printed, run_study
 from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 
-from valflow.report.compare import print_comparison
+from valflow.report.terminal.comparison import print_comparison
 
 
 def study(estimator=None, dataset=None, metric="rmse", **options):

@@ -6,14 +6,14 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from report_support import grid, make_dataset, run_study
+from helpers.reports import grid, make_dataset, run_study
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import confusion_matrix
 from sklearn.naive_bayes import GaussianNB
 
-from valflow.report.html import render_report
-from valflow.report.notebook import study_html
+from valflow.report.html.notebook import study_html
+from valflow.report.html.page import render_report
 from valflow.report.quadrants import dividing_score, quadrant
 from valflow.results.folds import Candidate
 from valflow.results.study import Finding, Ranking, StudyResult

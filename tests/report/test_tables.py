@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from report_support import make_dataset, plan_for, run_study
+from helpers.reports import make_dataset, plan_for, run_study
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 

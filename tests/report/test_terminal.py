@@ -2,17 +2,17 @@ import re
 
 import numpy as np
 import pytest
-from report_support import grid, make_dataset, plan_for, printed, run_study
+from helpers.reports import grid, make_dataset, plan_for, printed, run_study
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
-from valflow.inference.ranking import rank_models
-from valflow.report.formats import Digits, number
-from valflow.report.preview import print_preview
+from valflow.report.digits import Digits, number
 from valflow.report.sentences import versus_baseline
-from valflow.report.terminal import print_run
+from valflow.report.terminal.preview import print_preview
+from valflow.report.terminal.summary import print_run
 from valflow.results.study import Comparison, Finding, ModelBest, RunResult, Series
+from valflow.stats.ranking import rank_models
 
 
 def flowing(text):

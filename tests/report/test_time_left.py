@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from valflow.report import progress
+from valflow.report.terminal import progress
 
 
 @pytest.mark.parametrize(("first", "each", "left"), [(15, 1, "0:01:21"), (620, 600, "15:00:00")])

@@ -11,9 +11,9 @@ import pandas as pd
 import psutil
 import pytest
 import requests
+from helpers.serving import customers, fitted, stored
+from helpers.tracking import free_port, wait_until
 from mlflow.exceptions import MlflowException
-from serving_support import customers, fitted, stored
-from tracking_support import free_port, wait_until
 
 ROWS = customers().drop(columns="income").head(8).astype({"joined": "str"})
 GAPS = ROWS.assign(age=[None, *ROWS["age"][1:]], hours=None, zip=None, joined=None)

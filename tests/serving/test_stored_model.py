@@ -11,7 +11,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from serving_support import customers, fitted, stored
+from helpers.serving import customers, fitted, stored
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import FunctionTransformer
 

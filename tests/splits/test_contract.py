@@ -6,12 +6,12 @@ from itertools import product
 
 import numpy as np
 import pytest
+from helpers.splits import by, dataset_of, labels, plan_of, sides
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from splits_support import by, dataset_of, labels, plan_of, sides
 
 from valflow.errors import InputError
-from valflow.splits.plan import SHUFFLING, STRATEGIES
+from valflow.splits.strategies import SHUFFLING, STRATEGIES
 
 ROWS = 72
 ERA = np.arange(ROWS) // 12

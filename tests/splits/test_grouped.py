@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from splits_support import by, dataset_of, plan_of
+from helpers.splits import by, dataset_of, plan_of
 
 
 def patients(count, sick=0.1):

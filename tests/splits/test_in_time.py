@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.splits import by, dataset_of, plan_of, sides
 from sklearn.model_selection import TimeSeriesSplit
-from splits_support import by, dataset_of, plan_of, sides
 
 
 def rolled(times, **keys):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from splits_support import dataset_of, labels
+from helpers.splits import dataset_of, labels
 
 from valflow.splits.inner import inner_folds, inner_holdout, needs_own_inner_splits
 

@@ -1,5 +1,5 @@
 import numpy as np
-from splits_support import by, dataset_of, plan_of, sides
+from helpers.splits import by, dataset_of, plan_of, sides
 
 PARTS = dataset_of(6, {"part": ["train", "val", "test"] * 2})
 FILES = {"val.csv": np.arange(20, 25), "test.csv": np.arange(25, 30)}

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from splits_support import by, dataset_of, plan_of
+from helpers.splits import by, dataset_of, plan_of
 
 from valflow.errors import InputError
 

@@ -2,8 +2,8 @@ import warnings
 
 import numpy as np
 import pytest
+from helpers.splits import by, dataset_of, labels, plan_of, sides
 from sklearn import model_selection as sk
-from splits_support import by, dataset_of, labels, plan_of, sides
 
 
 def sklearn_sides(splitter, dataset, pool):

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from tracking_support import new_store
+from helpers.tracking import new_store
 
 
 @pytest.fixture(autouse=True)

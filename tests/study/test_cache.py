@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
+from helpers.studies import config, means, notes, numbers, saved
 from pytest import approx
-from study_support import config, means, notes, numbers, saved
 
 import valflow
 from valflow.engine.cache import Cache
@@ -53,7 +53,7 @@ def test_nothing_stale_is_served(change):
 
 def test_another_library_version_is_not_served(monkeypatch):
     run()
-    monkeypatch.setattr("valflow.models.code.installed_version", lambda name: "0.0")
+    monkeypatch.setattr("valflow.support.code.installed_version", lambda name: "0.0")
     assert fits(run()) == (10, 0)
 
 

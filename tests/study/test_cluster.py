@@ -8,8 +8,8 @@ import threading
 
 import pytest
 from distributed import Client
-from study_support import config, means, mixed, numbers, saved
-from tracking_support import free_port, wait_until
+from helpers.studies import config, means, mixed, numbers, saved
+from helpers.tracking import free_port, wait_until
 
 import valflow
 

@@ -7,8 +7,8 @@ import jsonschema
 import pandas as pd
 import pytest
 import yaml
-from study_support import config, mixed, numbers, saved
-from tracking_support import client_of
+from helpers.studies import config, mixed, numbers, saved
+from helpers.tracking import client_of
 
 from valflow.cli import invoke
 from valflow.config.document import parse_document
@@ -81,7 +81,7 @@ def test_the_schema_accepts_the_examples_and_refuses_a_slip(call):
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("valflow.cli", "numpy"), ("valflow.api", "pandas"), ("valflow.session", "mlflow")],
+    [("valflow.cli", "numpy"), ("valflow.api", "pandas"), ("valflow.study.run", "mlflow")],
 )
 def test_heavy_libraries_are_imported_only_where_needed(module, unwanted):
     script = f"import sys, {module}; print({unwanted!r} in sys.modules)"

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import psutil
 import pytest
-from study_support import config, numbers, prepared, saved
+from helpers.studies import config, numbers, prepared, saved
 
 import valflow
 from valflow.cli import invoke
 from valflow.engine import runner
 from valflow.engine.cache import Cache
-from valflow.engine.tasks import Task
+from valflow.engine.tasks import FitTask
 from valflow.runtime.transformers import Numbers
 
 ESTIMATORS = """
@@ -131,7 +131,9 @@ def test_a_fault_in_valflows_own_code_is_not_a_candidates(monkeypatch, place):
     study = prepared(numbers(), {"m": "Ridge"})
     monkeypatch.setattr(*place, None)
     failure = (
-        runner.Runner(study.workload).run(Task(0, 0, (study.lineup.known[0].recipe,))).outcomes
+        runner.Runner(study.workload)
+        .run(FitTask(0, 0, (study.search_space.known[0].spec,)))
+        .outcomes
     )
     assert failure.is_own_fault and "TypeError" in failure.traceback
 
@@ -208,7 +210,7 @@ def test_the_seconds_of_a_shared_fit_follow_the_number_of_trees():
     forest = {"estimator": "RandomForestRegressor", "grid": {"n_estimators": [1, 10, 20]}}
     study = prepared(numbers(), {"m": forest | {"preprocess": "none"}})
     reply = runner.Runner(study.workload).run(
-        Task(0, 0, tuple(each.recipe for each in study.lineup.known))
+        FitTask(0, 0, tuple(each.spec for each in study.search_space.known))
     )
     shares = [each.result.seconds / reply.seconds for each in reply.outcomes]
     assert shares == pytest.approx([0.05, 0.5, 1])

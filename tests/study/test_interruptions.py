@@ -11,8 +11,8 @@ from collections import Counter
 
 import psutil
 import pytest
-from study_support import config, notes, numbers, saved
-from tracking_support import client_of, wait_until
+from helpers.studies import config, notes, numbers, saved
+from helpers.tracking import client_of, wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="POSIX signals")]
 COMMAND = [sys.executable, "-m", "valflow", "run", "study.yaml", "--json", "--jobs", "2"]

@@ -14,22 +14,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from drawn_studies import studies
+from helpers.drawn_studies import studies
+from helpers.studies import first_fold
 from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
-from study_support import first_fold
 
 import valflow
-from valflow.config.load import load_config
+from valflow.commands.predict import predict_file
+from valflow.config.config import load_config
 from valflow.engine.cache import Cache
 from valflow.engine.runner import Runner
-from valflow.engine.tasks import Failure, Task
-from valflow.metrics.scoring import score
-from valflow.preparation import prepare_all
+from valflow.engine.tasks import Failure, FitTask
+from valflow.metrics.score import score
 from valflow.results.folds import Predictions
 from valflow.runtime.model import FinalModel
-from valflow.serving.predict import predict_file
-from valflow.tracking.stored import model_folder
+from valflow.study.plan import plan_studies
+from valflow.tracking.store.stored import model_folder
 
 FUZZ = int(os.environ.get("VALFLOW_FUZZ", 0))
 
@@ -45,21 +45,21 @@ def drawing(examples):
 
 def prepare(drawn):
     drawn.save()
-    return prepare_all(load_config(drawn.config), {})[0]
+    return plan_studies(load_config(drawn.config), {})[0]
 
 
-def outcome(study, recipe, split, **keys):
+def outcome(study, spec, split, **keys):
     """One fit in this process. A candidate may fail on a drawn table, but valflow may not."""
     number = study.workload.splits.index(split)
-    outcomes = Runner(study.workload).run(Task(0, number, (recipe,), **keys)).outcomes
+    outcomes = Runner(study.workload).run(FitTask(0, number, (spec,), **keys)).outcomes
     only = outcomes if isinstance(outcomes, Failure) else outcomes[0]
     assert not getattr(only, "is_own_fault", False), only.traceback
     assume(not isinstance(only, Failure))
     return only
 
 
-def final_model(study, recipe):
-    fitted = outcome(study, recipe, study.refit_split, keeps_model=True, uses_every_row=True)
+def final_model(study, spec):
+    fitted = outcome(study, spec, study.refit_split, keeps_model=True, uses_every_row=True)
     pipeline = pickle.loads(fitted.model)
     return FinalModel(study.inputs.narrowed(pipeline.features), pipeline, study.dataset.target)
 
@@ -97,10 +97,10 @@ def run(drawn, **keys):
 @given(studies(most_models=1))
 def test_swept_equals_alone(drawn):
     study = prepare(drawn)
-    recipes = [each.recipe for each in study.lineup.known]
-    assume(recipes[0].sweep)
-    alone = [outcome(study, recipe, study.plan.validation[0]) for recipe in recipes]
-    for ours, theirs in zip(first_fold(study, recipes), alone, strict=True):
+    specs = [each.spec for each in study.search_space.known]
+    assume(specs[0].sweep)
+    alone = [outcome(study, spec, study.plan.validation[0]) for spec in specs]
+    for ours, theirs in zip(first_fold(study, specs), alone, strict=True):
         for side in (lambda each: each.train_predictions, lambda each: each.result.predictions):
             np.testing.assert_allclose(side(ours).values, side(theirs).values, 1e-9)
             if side(ours).proba is not None:
@@ -112,8 +112,8 @@ def test_swept_equals_alone(drawn):
 @given(studies(most_models=1))
 def test_the_final_model_reads_each_row_as_training_did_and_scores_as_its_folds(drawn):
     study = prepare(drawn)
-    recipe, dataset = study.lineup.known[-1].recipe, study.dataset
-    model = final_model(study, recipe)
+    spec, dataset = study.search_space.known[-1].spec, study.dataset
+    model = final_model(study, spec)
     whole = model.table(drawn.table)
     answers = model.pipeline.answer(dataset.frame)
     assert_same_predictions(model.tabulate(answers), whole)
@@ -122,7 +122,7 @@ def test_the_final_model_reads_each_row_as_training_did_and_scores_as_its_folds(
         rows = random.choice(len(dataset), size)
         assert_same_predictions(whole.iloc[rows], model.table(drawn.table.iloc[rows]))
 
-    folds = [outcome(study, recipe, split).result for split in study.plan.validation]
+    folds = [outcome(study, spec, split).result for split in study.plan.validation]
     name, sign = study.metric.name, study.metric.sign
     worst = min(sign * side[name] for fold in folds for side in (fold.train, fold.held_out))
     own = score([study.metric], dataset, np.arange(len(dataset)), Predictions(*answers))[name]

@@ -1,5 +1,5 @@
 import pytest
-from study_support import config, means, notes, numbers, saved
+from helpers.studies import config, means, notes, numbers, saved
 
 import valflow
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from helpers.studies import config, numbers, prepared, saved
 from mlflow import MlflowClient
-from study_support import config, numbers, prepared, saved
 
 import valflow
 from valflow.cli import invoke

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.studies import config, numbers
 from mlflow import MlflowClient
-from study_support import config, numbers
 
 import valflow
 

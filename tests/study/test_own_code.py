@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.studies import config, numbers, saved
 from mlflow import MlflowClient
-from study_support import config, numbers, saved
 
 import valflow
 from valflow.serving.folder import load_model
-from valflow.tracking.stored import model_folder
+from valflow.tracking.store.stored import model_folder
 
 FEATURES = "import helper\ndef add(frame):\n    return frame.assign(z=frame['a'] * helper.SCALE)\n"
 # It edits its own file and the helper's as it runs, as a user's editor might.

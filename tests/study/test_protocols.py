@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.studies import config, means, mixed, notes, numbers, saved
+from helpers.tracking import client_of
 from pytest import approx
 from sklearn import model_selection as ms
 from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
-from study_support import config, means, mixed, notes, numbers, saved
-from tracking_support import client_of
 
 import valflow
-from valflow.reopening import stored_report
-from valflow.tracking.stored import read_study
+from valflow.commands.report import stored_report
+from valflow.tracking.store.stored import read_study
 
 ALPHAS = [0.1, 10.0, 100.0]
 RIDGE = {"ridge": {"estimator": "Ridge", "grid": {"alpha": ALPHAS}}}

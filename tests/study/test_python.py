@@ -8,12 +8,12 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.studies import config, numbers
 from pytest import approx
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from study_support import config, numbers
 
 import valflow
 

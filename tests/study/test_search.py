@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from study_support import config, numbers
+from helpers.studies import config, numbers
 
 import valflow
 

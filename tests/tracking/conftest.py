@@ -1,1 +1,1 @@
-from tracking_support import postgres, server, shared_server, store  # noqa: F401
+from helpers.tracking import postgres, server, shared_server, store  # noqa: F401

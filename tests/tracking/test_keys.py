@@ -1,8 +1,8 @@
 import pytest
+from helpers.tracking import client_of
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.entities import Metric
-from tracking_support import client_of
 
 from valflow.tracking.keys import param_key, safe_key
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tracking_support import MadeUpStudy, client_of, runs_of
+from helpers.tracking import MadeUpStudy, client_of, runs_of
 
 from valflow.results.folds import Candidate, FoldResult, Learned, Predictions
 from valflow.tracking.tracker import FEATURES_PER_FOLD, Tracker

@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy
-from tracking_support import LOOK, MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
+from helpers.tracking import LOOK, MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
 
 from valflow.errors import InputError
-from valflow.tracking.stored import model_folder
+from valflow.tracking.store.stored import model_folder
 from valflow.tracking.tracker import Tracker
 
 pytestmark = pytest.mark.postgres

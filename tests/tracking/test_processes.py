@@ -8,10 +8,10 @@ import sys
 import time
 from pathlib import Path
 
+import helpers
 import psutil
 import pytest
-import tracking_support
-from tracking_support import LOOK, MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
+from helpers.tracking import LOOK, MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
 
 from valflow.errors import ValflowError
 from valflow.tracking.tracker import Tracker
@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="s
 # It logs its folds, says so, and concludes once its input ends.
 DRIVER = """
 import sys
-from tracking_support import MadeUpStudy
+from helpers.tracking import MadeUpStudy
 from valflow.processes import allow_fork
 from valflow.tracking.tracker import Tracker
 allow_fork()
@@ -42,7 +42,7 @@ def start_driver():
     return subprocess.Popen(
         [sys.executable, "-c", DRIVER],
         env=os.environ
-        | {"PYTHONPATH": str(Path(tracking_support.__file__).parent), "OPENBLAS_NUM_THREADS": "1"},
+        | {"PYTHONPATH": str(Path(helpers.__file__).parents[1]), "OPENBLAS_NUM_THREADS": "1"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

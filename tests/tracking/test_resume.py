@@ -5,12 +5,12 @@ from unittest import mock
 
 import pytest
 import sqlalchemy
-from tracking_support import PACKAGE, MadeUpStudy, assert_logged_once, client_of, new_store, runs_of
+from helpers.tracking import PACKAGE, MadeUpStudy, assert_logged_once, client_of, new_store, runs_of
 
 from valflow.errors import ValflowError
-from valflow.tracking.bulk_runs import BulkRuns
-from valflow.tracking.session import Session
+from valflow.tracking.internals.bulk_runs import BulkRuns
 from valflow.tracking.tracker import Tracker
+from valflow.tracking.writer.dispatcher import Dispatcher
 
 
 def stop_after(study, steps, result=None):
@@ -93,7 +93,7 @@ class LinkInProcess:
     """Runs the writing process's session right here, where a test can cut it short."""
 
     def __init__(self, opening, shown_uri, hide):
-        self._session = Session(opening, self, threading.Event())
+        self._session = Dispatcher(opening, self, threading.Event())
 
     def send(self, message):
         _, kind, self._answer = message
@@ -137,7 +137,7 @@ def run_until_commit(study, uri, last):
 @pytest.mark.slow
 @pytest.mark.parametrize("in_bulk", [True, False])
 def test_resuming_after_a_kill_between_any_two_commits(project, monkeypatch, in_bulk):
-    monkeypatch.setattr("valflow.tracking.tracker.Link", LinkInProcess)
+    monkeypatch.setattr("valflow.tracking.tracker.WriterClient", LinkInProcess)
     if not in_bulk:
         monkeypatch.setattr(BulkRuns, "if_possible", lambda store: None)
     study = MadeUpStudy(candidates=1, folds=2)

@@ -5,13 +5,13 @@ import threading
 from contextlib import closing
 
 import pytest
-from tracking_support import MadeUpStudy, client_of, runs_of
+from helpers.tracking import MadeUpStudy, client_of, runs_of
 
-from valflow.tracking.bulk_runs import BulkRuns
-from valflow.tracking.client_runs import ClientRuns
-from valflow.tracking.records import RunRecord
-from valflow.tracking.runs import Runs
-from valflow.tracking.store import Store
+from valflow.tracking.internals.bulk_runs import BulkRuns
+from valflow.tracking.store.store import Store
+from valflow.tracking.writer.client_runs import ClientRuns
+from valflow.tracking.writer.run_record import RunRecord
+from valflow.tracking.writer.runs import Runs
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])

@@ -3,10 +3,10 @@
 import socket
 
 import pytest
-from tracking_support import MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
+from helpers.tracking import MadeUpStudy, assert_logged_once, client_of, runs_of, wait_until
 
 from valflow.errors import ValflowError
-from valflow.tracking.stored import model_folder, read_study
+from valflow.tracking.store.stored import model_folder, read_study
 from valflow.tracking.tracker import Tracker
 
 pytestmark = pytest.mark.slow

@@ -1,10 +1,10 @@
 import pytest
-from tracking_support import MadeUpStudy, client_of
+from helpers.tracking import MadeUpStudy, client_of
 
 from valflow.errors import InputError, ValflowError
-from valflow.tracking import stored
 from valflow.tracking.local_models import local_model
-from valflow.tracking.stored import model_folder, read_study
+from valflow.tracking.store import stored
+from valflow.tracking.store.stored import model_folder, read_study
 from valflow.tracking.tracker import Tracker
 
 

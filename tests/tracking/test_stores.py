@@ -5,14 +5,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from helpers.tracking import MadeUpStudy, assert_logged_once, client_of, new_store, runs_of
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from tracking_support import MadeUpStudy, assert_logged_once, client_of, new_store, runs_of
 
 from valflow.errors import InputError, ValflowError
-from valflow.tracking.failures import explain, is_outage
-from valflow.tracking.location import resolve_uri
-from valflow.tracking.stored import model_folder, read_study
+from valflow.tracking.store.failures import explain, is_outage
+from valflow.tracking.store.location import resolve_uri
+from valflow.tracking.store.stored import model_folder, read_study
 from valflow.tracking.tracker import Tracker
 
 

@@ -13,7 +13,7 @@ from valflow.checks import (
     undeclared_groups,
     undeclared_time,
 )
-from valflow.checks.setting import Setting
+from valflow.checks.context import CheckContext
 from valflow.checks.subjects import repeated_labels
 from valflow.data.dataset import Dataset
 from valflow.results.study import Finding, StudyResult
@@ -22,22 +22,22 @@ BEFORE_FITTING = (groups_span_time, rare_classes, imbalanced_accuracy)
 AFTER_FITTING = (no_better_than_baseline, overfitting, grid_edge, reused_test)
 
 
-def find_leaks(setting: Setting) -> list[Finding]:
+def find_leaks(context: CheckContext) -> list[Finding]:
     """The findings that stop a run, or would but for `accept`. No test row's target is read."""
-    repeated = repeated_labels(setting)
-    subjects = undeclared_groups.subjects_among(setting, repeated)
+    repeated = repeated_labels(context)
+    subjects = undeclared_groups.subjects_among(context, repeated)
     # A patient's age settles a label that belongs to the patient, and gives nothing away.
     whose = [each.column for each in repeated if any(own.determines(each) for own in subjects)]
     return [
-        *target_leak.check(setting, whose),
-        *undeclared_groups.check(setting, subjects),
-        *undeclared_time.check(setting, repeated, subjects),
-        *duplicate_rows.check(setting),
+        *target_leak.check(context, whose),
+        *undeclared_groups.check(context, subjects),
+        *undeclared_time.check(context, repeated, subjects),
+        *duplicate_rows.check(context),
     ]
 
 
-def before_fitting(setting: Setting) -> list[Finding]:
-    return [*find_leaks(setting), *filter(None, (each.check(setting) for each in BEFORE_FITTING))]
+def before_fitting(context: CheckContext) -> list[Finding]:
+    return [*find_leaks(context), *filter(None, (each.check(context) for each in BEFORE_FITTING))]
 
 
 def after_fitting(dataset: Dataset, result: StudyResult) -> list[Finding]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from valflow.checks.context import CheckContext
 from valflow.checks.explained import quantile_bins
 from valflow.checks.residuals import FEW_VALUES
-from valflow.checks.setting import Setting
 from valflow.checks.subjects import Labels
-from valflow.data.calendar import (
+from valflow.data.typing.calendar import (
     by_size,
     event_of,
     is_named_as_birth,
@@ -32,9 +32,9 @@ class Clock(NamedTuple):
     subject: Labels | None = None  # of a panel
 
 
-def clocks_of(setting: Setting, repeated: list[Labels]) -> Iterator[Clock]:
+def clocks_of(context: CheckContext, repeated: list[Labels]) -> Iterator[Clock]:
     """The fullest first."""
-    dataset, rows = setting.dataset, setting.judged
+    dataset, rows = context.dataset, context.judged
     names = [name for name in dataset.types if not is_named_as_birth(name)]
     units = {name: unit for name in names if (unit := unit_of(name, dataset.frame[name]))}
     subjects = [each for each in repeated if each.share >= 0.1]
@@ -43,7 +43,7 @@ def clocks_of(setting: Setting, repeated: list[Labels]) -> Iterator[Clock]:
         [name] for name in names if dataset.types[name] == "numeric" and is_named_as_clock(name)
     ]
     for columns in [*dates, *_spelt_in_parts(units), *counts]:
-        if (times := _times(setting, columns)) is None:
+        if (times := _times(context, columns)) is None:
             continue
         distinct = len(np.unique(times[rows]))
         panel = next(
@@ -63,24 +63,24 @@ def clocks_of(setting: Setting, repeated: list[Labels]) -> Iterator[Clock]:
             yield Clock(columns, times, panel)
 
 
-def neighbours_are_alike(setting: Setting) -> float:
+def neighbours_are_alike(context: CheckContext) -> float:
     """How the target goes with the last row's, if the file reads like a log; otherwise 0."""
-    rows = setting.rows[:NEIGHBOURS]
-    y = setting.outputs(rows)
-    if (alike := float(np.median(_with_the_last(y)))) < 0.5 or _is_sorted_by_target(setting, rows):
+    rows = context.rows[:NEIGHBOURS]
+    y = context.outputs(rows)
+    if (alike := float(np.median(_with_the_last(y)))) < 0.5 or _is_sorted_by_target(context, rows):
         return 0.0
-    if np.median(_with_the_last(setting.residuals(rows))) < 0.3:  # a feature sorts the file
+    if np.median(_with_the_last(context.residuals(rows))) < 0.3:  # a feature sorts the file
         return 0.0
-    amounts = [name for name in setting.features if setting.dataset.types[name] == "numeric"]
-    table = pd.DataFrame(setting.numbers(rows, amounts[:50]))
+    amounts = [name for name in context.features if context.dataset.types[name] == "numeric"]
+    table = pd.DataFrame(context.numbers(rows, amounts[:50]))
     table = table.loc[:, table.nunique() > FEW_VALUES].rank(pct=True)
     # A file that lists one town or recipe after another has columns that stand still, then jump.
     if sum(_jumps(each) for _, each in table.items()) >= table.shape[1] / 3:
         return 0.0
     table = table.loc[:, [_wanders(each.to_numpy()) for _, each in table.items()]]
     bins = (
-        setting.dataset.y[rows]
-        if setting.dataset.classes is not None
+        context.dataset.y[rows]
+        if context.dataset.classes is not None
         else quantile_bins(y[:, 0], 5)
     )
     within = (table - table.groupby(bins).transform("mean")).fillna(0).to_numpy()
@@ -102,9 +102,9 @@ def _spelt_in_parts(units: dict[str, str]) -> Iterator[list[str]]:
             yield by_size({name: unit for unit, name in parts.items()})
 
 
-def _times(setting: Setting, columns: list[str]) -> np.ndarray | None:
+def _times(context: CheckContext, columns: list[str]) -> np.ndarray | None:
     """As ranks. None if many rows have no time."""
-    frame = setting.dataset.frame[columns]
+    frame = context.dataset.frame[columns]
     is_known = frame.notna().all(axis=1).to_numpy()
     if is_known.mean() < 0.9:
         return None
@@ -125,7 +125,7 @@ def _spells_dates(values: pd.Series) -> bool:
 
 def _is_panel(subject: Labels, times: np.ndarray) -> bool:
     """Most subjects are seen once at most times."""
-    values = subject.setting.dataset.frame[subject.column].take(subject.rows)
+    values = subject.context.dataset.frame[subject.column].take(subject.rows)
     table = pd.DataFrame({"who": values.to_numpy(), "when": times[subject.rows]})
     return len(table.drop_duplicates()) >= max(0.9 * len(table), 0.4 * table.nunique().prod())
 
@@ -137,11 +137,11 @@ def _with_the_last(columns: np.ndarray) -> np.ndarray:
     return (centred[1:] * centred[:-1]).sum(axis=0) / (centred**2).sum(axis=0).clip(min=1e-300)
 
 
-def _is_sorted_by_target(setting: Setting, rows: np.ndarray) -> bool:
-    y = setting.dataset.y[rows]
+def _is_sorted_by_target(context: CheckContext, rows: np.ndarray) -> bool:
+    y = context.dataset.y[rows]
     steps = np.sign(np.diff(y.reshape(len(y), -1)[:, 0]))
-    if setting.dataset.classes is not None:
-        return bool(np.count_nonzero(steps) < 2 * len(setting.dataset.classes))
+    if context.dataset.classes is not None:
+        return bool(np.count_nonzero(steps) < 2 * len(context.dataset.classes))
     return bool(min((steps > 0).mean(), (steps < 0).mean()) < 0.02)
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from valflow.checks.config_lines import config_line
+from valflow.checks.context import CheckContext
 from valflow.checks.leaks import leak_findings
-from valflow.checks.setting import Setting
-from valflow.checks.wording import config_line
 from valflow.data.copies import LEAST_SHARE
 from valflow.results.folds import Split
 from valflow.results.study import Finding
@@ -21,14 +21,14 @@ class Parted(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-def check(setting: Setting) -> list[Finding]:
-    copies, plan = setting.copies, setting.plan
+def check(context: CheckContext) -> list[Finding]:
+    copies, plan = context.copies, context.plan
     if copies is None:
         return []
     levels = {"test": plan.test, "validate": plan.validation}
     shares = (Parted(level, _share_parted(copies, splits)) for level, splits in levels.items())
     if parted := [each for each in shares if each.share >= LEAST_SHARE]:
-        return leak_findings(setting, "duplicate-rows", parted, partial(_describe, setting))
+        return leak_findings(context, "duplicate-rows", parted, partial(_describe, context))
     count = len(copies) - len(np.unique(copies))
     message = (
         f"{count:,} of the {len(copies):,} rows are copies of another. A row and its copies stay "
@@ -37,14 +37,14 @@ def check(setting: Setting) -> list[Finding]:
     return [Finding(code="duplicate-rows", message=message, level="note")]
 
 
-def _describe(setting: Setting, parted: list[Parted]) -> tuple[str, str]:
+def _describe(context: CheckContext, parted: list[Parted]) -> tuple[str, str]:
     scored = "test" if parted[0].level == "test" else "validation"
     message = (
         f"{parted[0].share:.0%} of the {scored} rows have an exact copy among the training rows, "
         "so a model that memorises scores too well. Remove the copies from the data, or let "
         "valflow split the rows, which keeps copies together."
     )
-    strategies = {setting.plan.test_strategy, setting.plan.validation_strategy}
+    strategies = {context.plan.test_strategy, context.plan.validation_strategy}
     if strategies.isdisjoint({"column", "file"}):  # the copies are spread over the groups
         return message, config_line("group", None)
     usual = {"test": "holdout", "validate": "kfold"}

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from valflow.checks.context import CheckContext
 from valflow.checks.explained import explained
-from valflow.checks.setting import Setting
-from valflow.data.calendar import words_of
+from valflow.data.typing.calendar import words_of
 from valflow.runtime.dates import MONTH_NUMBERS
 
 SAME = 0.999_999  # a rank correlation: the target itself, in other units
@@ -16,10 +16,12 @@ FEWEST_IN_A_SERIES = 5
 PAST_WORDS = set("baseline before lag lagged last past prev previous prior yesterday".split())
 
 
-def earlier_values(setting: Setting, output: int, correlations: Mapping[str, float]) -> set[str]:
+def earlier_values(
+    context: CheckContext, output: int, correlations: Mapping[str, float]
+) -> set[str]:
     """Those of some features, all close to the target, that are earlier values of it."""
-    target = setting.dataset.target[output]
-    y = setting.outputs(setting.rows)[:, output]
+    target = context.dataset.target[output]
+    y = context.outputs(context.rows)[:, output]
     close = [name for name, each in correlations.items() if abs(each) < SAME]
     order = {name: _is_earlier(name, target) for name in close}
     # A run of like columns, such as years, with no sign in the names of which comes first.
@@ -30,7 +32,7 @@ def earlier_values(setting: Setting, output: int, correlations: Mapping[str, flo
     return {
         name
         for name in close
-        if order[name] or name in in_series or (order[name] is None and _precedes(setting, name, y))
+        if order[name] or name in in_series or (order[name] is None and _precedes(context, name, y))
     }
 
 
@@ -53,26 +55,26 @@ def _is_earlier(name: str, target: str) -> bool | None:
     return when < own if stem == own_stem and when and len(when) == len(own) else None
 
 
-def _precedes(setting: Setting, name: str, y: np.ndarray) -> bool:
+def _precedes(context: CheckContext, name: str, y: np.ndarray) -> bool:
     """Whether it holds other rows' targets, or shares the target's trend but not its changes."""
-    values, times = setting.numbers(setting.rows, [name])[:, 0], setting.dataset.times
+    values, times = context.numbers(context.rows, [name])[:, 0], context.dataset.times
     distinct = len(np.unique(y)) > len(y) / 4
     if distinct and np.isin(values, y).mean() > 0.6 and (values == y).mean() < 0.3:
         return True
-    table = pd.DataFrame({"own": values, "target": y, "series": _series(setting, y)})
+    table = pd.DataFrame({"own": values, "target": y, "series": _series(context, y)})
     if times is not None:
-        table = table.iloc[np.argsort(times[setting.rows], kind="stable")]
+        table = table.iloc[np.argsort(times[context.rows], kind="stable")]
     steps = table.groupby("series").diff()
     is_steady = steps["target"].abs().median() < 0.2 * np.std(y) and (steps["target"] < 0).any()
     return bool(is_steady and abs(steps.corr("spearman").iloc[0, 1]) < 0.95)
 
 
-def _series(setting: Setting, y: np.ndarray) -> np.ndarray:
+def _series(context: CheckContext, y: np.ndarray) -> np.ndarray:
     """In a panel with `time`, each row's shop or country: the labels that explain most of `y`."""
-    dataset, best = setting.dataset, (0.5, np.zeros(len(y)))
+    dataset, best = context.dataset, (0.5, np.zeros(len(y)))
     names = [name for name, kind in dataset.types.items() if kind in ("categorical", "numeric")]
     for name in names[:50] if dataset.times is not None else ():
-        codes = pd.factorize(dataset.frame[name].take(setting.rows))[0]
+        codes = pd.factorize(dataset.frame[name].take(context.rows))[0]
         if (
             codes.max() < len(y) / 4
             and (share := explained("regression", y, codes).share) > best[0]

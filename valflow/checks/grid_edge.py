@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from valflow.checks.config_lines import config_line, listed
 from valflow.checks.gains import gain, mean_of, sign_of
-from valflow.checks.wording import config_line, listed
 from valflow.results.study import CandidateResult, Finding, StudyResult
 
 LEAST_STEP = 0.02  # the last step's gain, as a share of the lead over the baseline

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from valflow.checks.setting import Setting
-from valflow.checks.wording import config_line
+from valflow.checks.config_lines import config_line
+from valflow.checks.context import CheckContext
 from valflow.results.study import Finding
 
 
-def check(setting: Setting) -> Finding | None:
-    groups, times, rows = setting.dataset.groups, setting.dataset.times, setting.rows
+def check(context: CheckContext) -> Finding | None:
+    groups, times, rows = context.dataset.groups, context.dataset.times, context.rows
     if groups is None or times is None:
         return None
-    scored = setting.splits[-1].scored
+    scored = context.splits[-1].scored
     earlier = rows[times[rows] < times[scored].min()]
     held = np.unique(groups[scored])
     spanning = int(np.isin(held, groups[earlier]).sum())
     if spanning < len(held) / 2:
         return None
-    group, time = setting.dataset.roles["group"], setting.dataset.roles["time"]
+    group, time = context.dataset.roles["group"], context.dataset.roles["time"]
     return Finding(
         code="groups-span-time",
         message=f"With both `group` and `time`, the scores are for a new `{group}` at a later "

@@ -1,15 +1,15 @@
 """`imbalanced-accuracy`: choosing by accuracy where one class dominates."""
 
-from valflow.checks.setting import Setting
-from valflow.checks.wording import config_line
+from valflow.checks.config_lines import config_line
+from valflow.checks.context import CheckContext
 from valflow.results.study import Finding
 
 DOMINANT_SHARE = 0.75
 
 
-def check(setting: Setting) -> Finding | None:
-    classes, counts = setting.dataset.classes, setting.class_counts
-    if classes is None or setting.metric != "accuracy":
+def check(context: CheckContext) -> Finding | None:
+    classes, counts = context.dataset.classes, context.class_counts
+    if classes is None or context.metric != "accuracy":
         return None
     share = counts.max() / counts.sum()
     if share < DOMINANT_SHARE:

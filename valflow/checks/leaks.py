@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from valflow.checks.setting import Setting
-from valflow.checks.wording import config_line, listed
+from valflow.checks.config_lines import config_line, listed
+from valflow.checks.context import CheckContext
 from valflow.config.datasets import DatasetSettings, Leak
 from valflow.config.display import as_written
 from valflow.results.study import Finding
@@ -19,7 +19,7 @@ S = TypeVar("S", bound=Suspect)
 
 
 def leak_findings(
-    setting: Setting,
+    context: CheckContext,
     code: Leak,
     suspects: Sequence[S],
     describe: Callable[[list[S]], tuple[str, str]],
@@ -30,7 +30,7 @@ def leak_findings(
     """
     findings = []
     for accepted in (False, True):
-        if own := [each for each in suspects if setting.accepts(code, each.columns) == accepted]:
+        if own := [each for each in suspects if context.accepts(code, each.columns) == accepted]:
             message, cure = describe(own)
             columns = list(dict.fromkeys(name for each in own for name in each.columns))
             findings.append(
@@ -46,15 +46,15 @@ def leak_findings(
     return findings
 
 
-def role_cure(setting: Setting, role: str, columns: list[str]) -> str:
+def role_cure(context: CheckContext, role: str, columns: list[str]) -> str:
     """The line that declares a role; and, since a role takes no gaps, one that drops those rows."""
-    frame = setting.dataset.frame
+    frame = context.dataset.frame
     lines = [config_line(role, columns if len(columns) > 1 else columns[0])]
     gaps: dict[str, object] = {
         name: {} for name in columns if name in frame and frame[name].hasnans
     }
     if gaps:
-        lines.append(config_line("where", as_written(setting.settings.where) | gaps))
+        lines.append(config_line("where", as_written(context.settings.where) | gaps))
     return "\n".join(lines)
 
 

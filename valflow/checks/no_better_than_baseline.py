@@ -1,7 +1,7 @@
 """`no-better-than-baseline`: the chosen model has not shown that it learned anything."""
 
+from valflow.checks.config_lines import config_line
 from valflow.checks.gains import gain, mean_of, sign_of
-from valflow.checks.wording import config_line
 from valflow.results.study import Finding, StudyResult
 
 FAMILIES = {

@@ -4,8 +4,8 @@ A gap between the two sides is no fault by itself: a forest has one, and may sti
 """
 
 from valflow.checks import no_better_than_baseline
+from valflow.checks.config_lines import config_line, listed
 from valflow.checks.gains import gain, mean_of
-from valflow.checks.wording import config_line, listed
 from valflow.results.study import CandidateResult, Finding, StudyResult
 
 RESTRAINTS: dict[tuple[str, ...], dict[str, list[float]]] = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valflow.checks.setting import Setting
+from valflow.checks.context import CheckContext
 from valflow.metrics.probabilities import RocAuc
 from valflow.metrics.tallies import Ranked
 
@@ -51,10 +51,10 @@ def forward(times: np.ndarray) -> Folds:
     return [(np.flatnonzero(early), np.flatnonzero(scored)) for early, scored in sides]
 
 
-def trial(setting: Setting, rows: np.ndarray, honest: Folds) -> Trial:
+def trial(context: CheckContext, rows: np.ndarray, honest: Folds) -> Trial:
     """`honest` are positions in `rows`. The leaky folds shuffle, as far as `group` allows."""
-    groups = setting.dataset.groups
-    X, y = _features(setting, rows), setting.outputs(rows)
+    groups = context.dataset.groups
+    X, y = _features(context, rows), context.outputs(rows)
     y = y / np.abs(y).max(axis=0).clip(min=1e-300)
     shuffled = folds_by(rows if groups is None else groups[rows])
     predicted = [_out_of_fold(X, y, folds) for folds in (shuffled, honest)]
@@ -64,15 +64,15 @@ def trial(setting: Setting, rows: np.ndarray, honest: Folds) -> Trial:
         return Trial("R²", np.nan, np.nan, 0.0, 1.0)
     leaky, closed = (((each - y) ** 2).sum() / spread for each in predicted)
     gap, ratio = float(closed - leaky), float(closed / max(leaky, 1e-12))
-    if setting.dataset.positive is None:
+    if context.dataset.positive is None:
         return Trial("R²", float(1 - leaky), float(1 - closed), gap, ratio)
     first, second = (_auc(each[:, 0], y[:, 0] > 0) for each in predicted)
     return Trial("AUC", first, second, gap, ratio)
 
 
-def _features(setting: Setting, rows: np.ndarray) -> np.ndarray:
-    columns = setting.features
-    table = setting.numbers(rows, columns[:: -(-len(columns) // MOST_FEATURES)])
+def _features(context: CheckContext, rows: np.ndarray) -> np.ndarray:
+    columns = context.features
+    table = context.numbers(rows, columns[:: -(-len(columns) // MOST_FEATURES)])
     known = np.nan_to_num(table)
     ranks = [np.searchsorted(np.sort(each), each) for each in known.T]
     return np.where(np.isnan(table), -1, np.column_stack(ranks)).astype(np.float32)

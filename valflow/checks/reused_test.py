@@ -1,6 +1,6 @@
 """`test-reuse`: test rows that have been looked at so often that they steer the work."""
 
-from valflow.checks.wording import config_line
+from valflow.checks.config_lines import config_line
 from valflow.results.study import Finding, StudyResult
 
 FIRST_REPORTED_LOOK = 3

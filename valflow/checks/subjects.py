@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from valflow.checks import quick_model
+from valflow.checks.context import FEWEST_ROWS, CheckContext
 from valflow.checks.explained import explained, quantile_bins
 from valflow.checks.quick_model import Trial
-from valflow.checks.setting import FEWEST_ROWS, Setting
 from valflow.config.datasets import Task
-from valflow.data.calendar import is_named_as_birth, is_named_as_clock, unit_of, words_of
 from valflow.data.identifiers import PERSON_WORDS
+from valflow.data.typing.calendar import is_named_as_birth, is_named_as_clock, unit_of, words_of
 
 FEWEST_VALUES = 10
 FEWEST_VALUES_IF_NAMED = 5
@@ -28,7 +28,7 @@ NUMBERING_WORDS = {"id", "no", "nr", "nbr", "num", "number", "name", "code", "ke
 class Labels:
     """A column of repeated values, and how alike the rows that share one are."""
 
-    setting: Setting
+    context: CheckContext
     column: str
     values: np.ndarray  # of the judged rows
 
@@ -47,19 +47,19 @@ class Labels:
     @cached_property
     def mates(self) -> float:
         """The other rows in a typical row's group, scaled up from the sample by its pairs."""
-        sampled = len(self.values) / len(self.setting.rows)
+        sampled = len(self.values) / len(self.context.rows)
         return float(self.sizes @ (self.sizes - 1) / self.sizes.sum() / sampled)
 
     @cached_property
     def share(self) -> float:
         """Of the target, that knowing a row's value explains."""
-        dataset = self.setting.dataset
-        return self._explains(dataset.task, dataset.y[self.setting.judged])
+        dataset = self.context.dataset
+        return self._explains(dataset.task, dataset.y[self.context.judged])
 
     @cached_property
     def residual_share(self) -> float:
         """Of what the features leave unexplained."""
-        return self._explains("regression", self.setting.unexplained)
+        return self._explains("regression", self.context.unexplained)
 
     @cached_property
     def naming(self) -> int:
@@ -73,26 +73,26 @@ class Labels:
     @cached_property
     def rows(self) -> np.ndarray:
         """A few thousand rows of whole groups."""
-        setting = self.setting
-        values = setting.dataset.frame[self.column].take(setting.rows)
+        context = self.context
+        values = context.dataset.frame[self.column].take(context.rows)
         codes = pd.factorize(values)[0]
         order = np.random.default_rng(0).permutation(codes.max() + 1)
         so_far = np.cumsum(np.bincount(codes + 1)[1:][order])
         taken = order[: max(np.searchsorted(so_far, quick_model.MOST_ROWS), MANY_VALUES)]
-        return setting.rows[np.isin(codes, taken)]
+        return context.rows[np.isin(codes, taken)]
 
     @cached_property
     def _codes(self) -> np.ndarray:
-        return pd.factorize(self.setting.dataset.frame[self.column].take(self.rows))[0]
+        return pd.factorize(self.context.dataset.frame[self.column].take(self.rows))[0]
 
     @cached_property
     def visits(self) -> list[str]:
         """The columns, such as a year or a dose, for whose values each subject has one row."""
         found = []
-        for name in [each for each in self.setting.dataset.types if each != self.column][
+        for name in [each for each in self.context.dataset.types if each != self.column][
             :MOST_COMPARED
         ]:
-            other = pd.factorize(self.setting.dataset.frame[name].take(self.rows))[0] + 1
+            other = pd.factorize(self.context.dataset.frame[name].take(self.rows))[0] + 1
             pairs = len(pd.unique(self._codes * (other.max() + 1) + other))
             if pairs >= max(0.98 * len(other), 0.4 * (self._codes.max() + 1) * other.max()):
                 found.append(name)
@@ -101,15 +101,15 @@ class Labels:
     @cached_property
     def shapes_features(self) -> bool:
         """Whether the rows that share a value are nearly the same in many of the other features."""
-        others = [each for each in self.setting.features if each != self.column][:MOST_COMPARED]
-        table = pd.DataFrame(self.setting.numbers(self.rows, others)).rank().fillna(0)
+        others = [each for each in self.context.features if each != self.column][:MOST_COMPARED]
+        table = pd.DataFrame(self.context.numbers(self.rows, others)).rank().fillna(0)
         shares = [explained("regression", each, self._codes).share for each in table.to_numpy().T]
         return sum(each > 0.9 for each in shares) >= max(1, len(others) / 3)
 
     @cached_property
     def is_amount(self) -> bool:
         """Whether it behaves as an age does, and not as a number that was given out."""
-        dataset, rows = self.setting.dataset, self.setting.judged[self.present]
+        dataset, rows = self.context.dataset, self.context.judged[self.present]
         if dataset.types[self.column] != "numeric" or self.naming:
             return False
         bins = quantile_bins(self.values[self.present], 5)
@@ -121,7 +121,7 @@ class Labels:
     def trial(self) -> Trial:
         kept = slice(None, None, -(-len(self.rows) // (2 * quick_model.MOST_ROWS)))
         return quick_model.trial(
-            self.setting, self.rows[kept], quick_model.folds_by(self._codes[kept])
+            self.context, self.rows[kept], quick_model.folds_by(self._codes[kept])
         )
 
     @property
@@ -138,7 +138,7 @@ class Labels:
     @property
     def owns_the_target(self) -> bool:
         """A subject's rows mostly have one label, or all have one number."""
-        least = 0.6 if self.setting.dataset.task == "classification" else 0.9999
+        least = 0.6 if self.context.dataset.task == "classification" else 0.9999
         return self.share >= least and not self.is_amount and self.looks_like_subject
 
     @property
@@ -166,25 +166,25 @@ class Labels:
         return 0.0 if is_chance else share
 
 
-def repeated_labels(setting: Setting) -> list[Labels]:
+def repeated_labels(context: CheckContext) -> list[Labels]:
     """Categories, text and whole numbers of many values, each of which several rows have."""
-    dataset = setting.dataset
-    if len(setting.rows) < FEWEST_ROWS:
+    dataset = context.dataset
+    if len(context.rows) < FEWEST_ROWS:
         return []
     taken = {*dataset.roles.values(), *dataset.time_columns}
     columns = [name for name in dataset.types if name not in taken]
-    glimpse = np.nan_to_num(setting.numbers(setting.sample(200), columns))
+    glimpse = np.nan_to_num(context.numbers(context.sample(200), columns))
     could_be = (glimpse == np.round(glimpse)).all(0) & (np.ptp(glimpse, axis=0) >= 4)
     columns = [
         name
         for name, could in zip(columns, could_be, strict=True)
         if could and (is_named_as_birth(name) or not unit_of(name, dataset.frame[name].iloc[:1000]))
     ]
-    table = setting.numbers(setting.judged, columns)
+    table = context.numbers(context.judged, columns)
     return [
         each
         for pair in zip(columns, table.T, strict=True)
-        if _repeats(each := Labels(setting, *pair))
+        if _repeats(each := Labels(context, *pair))
     ]
 
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from valflow.checks.config_lines import config_line, listed
+from valflow.checks.context import FEWEST_ROWS, CheckContext
 from valflow.checks.earlier_values import earlier_values
 from valflow.checks.explained import explained
 from valflow.checks.formula import exact_terms
 from valflow.checks.leaks import leak_findings
-from valflow.checks.setting import FEWEST_ROWS, Setting
-from valflow.checks.wording import config_line, listed
 from valflow.results.study import Finding
-from valflow.splits.level import members
+from valflow.splits.request import members
 
 NEAR_PERFECT = 0.99
 EXACT_R2 = 0.999
@@ -27,11 +27,11 @@ class Giveaway(NamedTuple):
     evidence: str
 
 
-def check(setting: Setting, subjects: Collection[str]) -> list[Finding]:
+def check(context: CheckContext, subjects: Collection[str]) -> list[Finding]:
     """`subjects` are columns that settle the target by naming whose it is."""
 
     def describe(found: list[Giveaway]) -> tuple[str, str]:
-        given = setting.settings.exclude
+        given = context.settings.exclude
         columns = list(dict.fromkeys([*given, *(name for each in found for name in each.columns)]))
         message = (
             f"The target is given away: {listed([each.evidence for each in found])}. Unless that "
@@ -43,20 +43,20 @@ def check(setting: Setting, subjects: Collection[str]) -> list[Finding]:
             )
         return message, config_line("exclude", columns)
 
-    return leak_findings(setting, "target-leak", _giveaways(setting, subjects), describe)
+    return leak_findings(context, "target-leak", _giveaways(context, subjects), describe)
 
 
-def _giveaways(setting: Setting, subjects: Collection[str]) -> list[Giveaway]:
-    dataset = setting.dataset
-    columns = [name for name in setting.features if dataset.types[name] != "text"]
+def _giveaways(context: CheckContext, subjects: Collection[str]) -> list[Giveaway]:
+    dataset = context.dataset
+    columns = [name for name in context.features if dataset.types[name] != "text"]
     # With one feature, how well it predicts is the very question.
-    if not columns or len(setting.features) < 2 or len(setting.rows) < FEWEST_ROWS:
+    if not columns or len(context.features) < 2 or len(context.rows) < FEWEST_ROWS:
         return []
-    rows = _sample(setting, min(MOST_ROWS, max(200, MOST_CELLS // len(columns))))
-    table = pd.DataFrame(setting.numbers(rows, columns), columns=columns)
+    rows = _sample(context, min(MOST_ROWS, max(200, MOST_CELLS // len(columns))))
+    table = pd.DataFrame(context.numbers(rows, columns), columns=columns)
     ordered = table[[name for name in columns if dataset.types[name] != "categorical"]]
     outputs = dataset.y[rows].reshape(len(rows), -1).T
-    alone = _by_category(setting, rows, table.drop(columns=list(subjects), errors="ignore"))
+    alone = _by_category(context, rows, table.drop(columns=list(subjects), errors="ignore"))
     ranks = ordered.rank().loc[:, ordered.count() >= max(FEWEST_ROWS, len(rows) / 2)]
     earlier: set[str] = set()
     for output, y in enumerate(outputs):
@@ -64,7 +64,7 @@ def _giveaways(setting: Setting, subjects: Collection[str]) -> list[Giveaway]:
             alone |= _by_class_order(ranks, y)
             continue
         close = _by_rank(ranks, y)
-        earlier |= earlier_values(setting, output, close)
+        earlier |= earlier_values(context, output, close)
         alone |= {
             name: f"has a rank correlation of {correlation:.3f} with it"
             for name, correlation in close.items()
@@ -83,20 +83,20 @@ def _giveaways(setting: Setting, subjects: Collection[str]) -> list[Giveaway]:
     return found
 
 
-def _sample(setting: Setting, most: int) -> np.ndarray:
+def _sample(context: CheckContext, most: int) -> np.ndarray:
     """Classes are sampled apart, so that a rare one is not missed."""
-    if setting.dataset.classes is None or len(setting.rows) <= most:
-        return setting.sample(most)
-    random, each = np.random.default_rng(0), most // int((setting.class_counts > 0).sum()) + 1
+    if context.dataset.classes is None or len(context.rows) <= most:
+        return context.sample(most)
+    random, each = np.random.default_rng(0), most // int((context.class_counts > 0).sum()) + 1
     drawn = [
         random.choice(positions, min(each, len(positions)), replace=False)
-        for positions in members(setting.dataset.y[setting.rows])
+        for positions in members(context.dataset.y[context.rows])
     ]
-    return setting.rows[np.sort(np.concatenate(drawn))]
+    return context.rows[np.sort(np.concatenate(drawn))]
 
 
-def _by_category(setting: Setting, rows: np.ndarray, table: pd.DataFrame) -> dict[str, str]:
-    dataset, found = setting.dataset, {}
+def _by_category(context: CheckContext, rows: np.ndarray, table: pd.DataFrame) -> dict[str, str]:
+    dataset, found = context.dataset, {}
     # In a forecast, shops or countries may well differ far more than their rows do.
     is_forecast = dataset.times is not None and dataset.classes is None
     least = 0.9999 if is_forecast else NEAR_PERFECT

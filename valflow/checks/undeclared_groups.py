@@ -1,19 +1,19 @@
 """`undeclared-groups`: rows of one subject on both sides of a split."""
 
+from valflow.checks.config_lines import listed
+from valflow.checks.context import CheckContext
 from valflow.checks.leaks import leak_findings, role_cure
-from valflow.checks.setting import Setting
 from valflow.checks.subjects import Labels
-from valflow.checks.wording import listed
 from valflow.results.study import Finding
 
 
-def subjects_among(setting: Setting, repeated: list[Labels]) -> list[Labels]:
+def subjects_among(context: CheckContext, repeated: list[Labels]) -> list[Labels]:
     """The likeliest first, without those that only restate another, as a patient's age does."""
-    roles = setting.dataset.roles
+    roles = context.dataset.roles
     order = sorted(
         repeated,
         key=lambda each: (
-            setting.accepts("undeclared-groups", each.columns),
+            context.accepts("undeclared-groups", each.columns),
             each.naming,
             len(each.sizes),
         ),
@@ -29,15 +29,15 @@ def subjects_among(setting: Setting, repeated: list[Labels]) -> list[Labels]:
     return found
 
 
-def check(setting: Setting, subjects: list[Labels]) -> list[Finding]:
-    parted = [each for each in subjects if _straddles(setting, each.column)]
-    return leak_findings(setting, "undeclared-groups", parted, _describe)
+def check(context: CheckContext, subjects: list[Labels]) -> list[Finding]:
+    parted = [each for each in subjects if _straddles(context, each.column)]
+    return leak_findings(context, "undeclared-groups", parted, _describe)
 
 
 def _describe(subjects: list[Labels]) -> tuple[str, str]:
     first, *others = subjects
-    setting = first.setting
-    values = setting.dataset.frame[first.column].take(setting.rows).nunique()
+    context = first.context
+    values = context.dataset.frame[first.column].take(context.rows).nunique()
     alike = f"{first.share:.0%} of the target"
     if first.residual_share > first.share + 0.05:
         alike = f"{first.residual_share:.0%} of what the features leave unexplained"
@@ -48,12 +48,12 @@ def _describe(subjects: list[Labels]) -> tuple[str, str]:
     )
     if others:
         message += f" Rows are also alike by {listed([f'`{each.column}`' for each in others])}."
-    return message, role_cure(setting, "group", first.columns)
+    return message, role_cure(context, "group", first.columns)
 
 
-def _straddles(setting: Setting, column: str) -> bool:
-    values, plan = setting.dataset.frame[column], setting.plan
+def _straddles(context: CheckContext, column: str) -> bool:
+    values, plan = context.dataset.frame[column], context.plan
     return plan.pooled or any(
         values.take(split.scored).dropna().isin(values.take(split.train)).mean() > 0.05
-        for split in [*setting.splits[-3:], *plan.test[:1]]
+        for split in [*context.splits[-3:], *plan.test[:1]]
     )

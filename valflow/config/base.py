@@ -60,7 +60,7 @@ def _lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Listed = Annotated[list[T], BeforeValidator(_as_list)]
+ListSampler = Annotated[list[T], BeforeValidator(_as_list)]
 Word = Annotated[T, BeforeValidator(_lower_case)]
 Scalar = bool | int | float | str
 Count = Annotated[int, Field(ge=1)]

@@ -4,19 +4,19 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
-from valflow.config.base import Bounds, Count, Listed, Section, Word
+from valflow.config.base import Bounds, Count, ListSampler, Section, Word
 
 
 class PreprocessSettings(Section):
-    numeric: Listed[Any] = []
+    numeric: ListSampler[Any] = []
     """Steps for numbers and booleans."""
-    categorical: Listed[Any] = []
+    categorical: ListSampler[Any] = []
     """Steps for categories."""
-    datetime: Listed[Any] = []
+    datetime: ListSampler[Any] = []
     """Steps for dates."""
-    text: Listed[Any] = []
+    text: ListSampler[Any] = []
     """Steps for free text, run on each column by itself."""
-    columns: dict[str, Listed[Any]] = {}
+    columns: dict[str, ListSampler[Any]] = {}
     """Steps for a named column, which leaves its type's block and comes last."""
     mode: Word[Literal["auto", "none", "steps"]] = "steps"
     """What the short forms `preprocess: auto` and `preprocess: none` set."""
@@ -111,11 +111,11 @@ class ModelSettings(Section):
     """A list or a range for each parameter. Every combination is a candidate."""
     search: SearchSettings | None = None
     """Sample settings instead of listing them."""
-    features: Annotated[Listed[str], Field(min_length=1)] | None = None
+    features: Annotated[ListSampler[str], Field(min_length=1)] | None = None
     """This model's own columns."""
     preprocess: PreprocessSettings | None = None
     """This model's own preprocessing."""
-    steps: Listed[Any] = []
+    steps: ListSampler[Any] = []
     """Transformers and samplers that run after `preprocess`."""
     threshold: ThresholdSettings | None = None
     """Two classes: the score from which a row is called positive."""

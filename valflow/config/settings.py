@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
-from valflow.config.base import Bounds, Count, Listed, Section, UnknownKeyError, Word
+from valflow.config.base import Bounds, Count, ListSampler, Section, UnknownKeyError, Word
 from valflow.config.datasets import DatasetSettings
 from valflow.config.models import ModelSettings, PreprocessSettings
 from valflow.config.scoring import MetricSettings, SelectSettings
@@ -83,7 +83,7 @@ class StudySettings:
 
 
 class Settings(Section):
-    extends: Listed[str] = []
+    extends: ListSampler[str] = []
     """Configs to start from. Mappings merge, lists replace, and `null` removes a key."""
     name: Annotated[str, Field(min_length=1, max_length=240)] = "valflow"
     """The MLflow experiment. Default: the file's stem."""
@@ -97,7 +97,7 @@ class Settings(Section):
     """`auto` (the default), `none`, or steps by column type."""
     models: dict[str, ModelSettings] = {}
     """The models to compare, simplest first."""
-    metrics: Annotated[Listed[MetricSettings], Field(min_length=1)] | None = None
+    metrics: Annotated[ListSampler[MetricSettings], Field(min_length=1)] | None = None
     """Default: all built-in metrics for the task."""
     select: SelectSettings = SelectSettings()
     """How one candidate is chosen."""

@@ -10,14 +10,14 @@ import pandas as pd
 from valflow.config.datasets import ReadSettings
 from valflow.config.splits import SplitterSettings
 from valflow.data.dataset import Dataset
-from valflow.data.layout import Expected
 from valflow.data.notes import listed
-from valflow.data.table import Table
-from valflow.data.tables import read_table
+from valflow.data.read.formats import read_table
+from valflow.data.read.header import Expected
+from valflow.data.read.table import Table
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text, matches
 from valflow.runtime.numerals import LARGEST_EXACT_INTEGER
-from valflow.secrets import redact
+from valflow.support.secrets import redact
 
 
 def with_held_out_files(

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from valflow.data.columns import Column
-from valflow.data.table import UNNAMED
+from valflow.data.read.table import UNNAMED
+from valflow.data.typing.columns import Column
 from valflow.runtime.cells import distinct
 from valflow.runtime.dates import looks_like_date
 from valflow.runtime.numerals import read_number

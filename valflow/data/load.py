@@ -12,14 +12,15 @@ import pandas as pd
 from valflow.config.datasets import ColumnType, DatasetSettings, Task
 from valflow.config.splits import SplitterSettings
 from valflow.data import notes
-from valflow.data.calendar import ROW_ORDER, is_named_as_clock, words_of
 from valflow.data.dataset import Dataset
 from valflow.data.digest import digest_of
-from valflow.data.false_rows import refuse_repeated_header, refuse_totals
-from valflow.data.frames import table_of_frame
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.identifiers import PERSON_WORDS
-from valflow.data.layout import Expected
+from valflow.data.read.false_rows import refuse_repeated_header, refuse_totals
+from valflow.data.read.formats import read_table
+from valflow.data.read.frames import table_of_frame
+from valflow.data.read.header import Expected
+from valflow.data.read.table import Table
 from valflow.data.roles import (
     choose_features,
     feature_named,
@@ -29,12 +30,11 @@ from valflow.data.roles import (
     weights_of,
 )
 from valflow.data.sheet import Sheet
-from valflow.data.table import Table
-from valflow.data.tables import read_table
 from valflow.data.target import has_target, read_target
+from valflow.data.typing.calendar import ROW_ORDER, is_named_as_clock, words_of
 from valflow.errors import InputError, Key
 from valflow.results.study import Finding
-from valflow.runtime.inputs import Inputs
+from valflow.runtime.inputs import InputSchema
 
 MOST_UNUSED = 30  # columns that are typed only for the checks
 
@@ -48,7 +48,7 @@ def load_dataset(
     frame: pd.DataFrame | None = None,
     splitters: Mapping[str, SplitterSettings] = {},
     also: Mapping[str, Key] = {},
-) -> tuple[Dataset, Inputs]:
+) -> tuple[Dataset, InputSchema]:
     """Without `task`, it follows from the target. `also` are the columns that models name.
 
     Columns keep the header's spelling. `Dataset.column_named` finds one by the config's.

@@ -7,21 +7,21 @@ from typing import Any
 import pandas as pd
 
 from valflow.config.datasets import ReadSettings
-from valflow.data.columns import check_date_format, decimal_of, refusal
-from valflow.data.layout import Expected
-from valflow.data.plain import plain_dates, plain_numbers
-from valflow.data.table import Table
-from valflow.data.tables import read_table
+from valflow.data.read.formats import read_table
+from valflow.data.read.header import Expected
+from valflow.data.read.table import Table
+from valflow.data.typing.columns import check_date_format, decimal_of, refusal
+from valflow.data.typing.plain import plain_dates, plain_numbers
 from valflow.errors import InputError, nearest
-from valflow.runtime.casting import Rule
+from valflow.runtime.casting import ColumnRule
 from valflow.runtime.cells import BadValueError, as_text, distinct, folded, matches
 from valflow.runtime.dates import day_first_shown_by
-from valflow.runtime.inputs import Inputs
+from valflow.runtime.inputs import InputSchema
 from valflow.runtime.numerals import decimal_shown_by, require_one_decimal_mark
 
 
 def read_new_rows(
-    source: str, inputs: Inputs, keep: list[str], overrides: ReadSettings | None
+    source: str, inputs: InputSchema, keep: list[str], overrides: ReadSettings | None
 ) -> pd.DataFrame:
     """One row for each row of `source`, ready for `Inputs.prepare`. `keep` stay as written."""
     given = overrides or ReadSettings()
@@ -42,7 +42,7 @@ def read_new_rows(
     return pd.DataFrame(columns, index=table.frame.index, copy=False)
 
 
-def _read(source: str, inputs: Inputs, keep: list[str], given: ReadSettings) -> Table:
+def _read(source: str, inputs: InputSchema, keep: list[str], given: ReadSettings) -> Table:
     """The file may be laid out like the training file, or be any file that needs no settings."""
     trained = ReadSettings(**inputs.read)
     headers = [given.columns] if given.columns else []
@@ -79,7 +79,7 @@ def _read(source: str, inputs: Inputs, keep: list[str], given: ReadSettings) -> 
     raise min(errors, key=lambda error: error.key == ("read", "encoding"))
 
 
-def _starts_with_names(table: Table, inputs: Inputs) -> bool:
+def _starts_with_names(table: Table, inputs: InputSchema) -> bool:
     """Whether its first row is a header, which `read.columns` replaced in training."""
     names = [name for name, kind in inputs.columns.items() if kind in ("numeric", "datetime")]
     first = table.frame.iloc[:1]
@@ -98,7 +98,7 @@ def _kept_label(table: Table, name: str) -> str:
     raise InputError(f"{table.source} has no column {name!r} to keep. {nearest(name, table.frame)}")
 
 
-def _cast(table: Table, values: pd.Series, rule: Rule, given: ReadSettings) -> Any:
+def _cast(table: Table, values: pd.Series, rule: ColumnRule, given: ReadSettings) -> Any:
     rule = replace(rule, missing=(*rule.missing, *map(as_text, given.missing)))
     if given.date_format:
         rule = replace(rule, date_format=given.date_format, day_first=None)
@@ -123,7 +123,7 @@ def _cast(table: Table, values: pd.Series, rule: Rule, given: ReadSettings) -> A
         raise refusal(table, values, error, remedy) from None
 
 
-def _as_the_file_shows(values: pd.Series, rule: Rule) -> Rule:
+def _as_the_file_shows(values: pd.Series, rule: ColumnRule) -> ColumnRule:
     """A whole file is written one way, so one of its cells may settle how the others are read."""
     if rule.type not in ("numeric", "datetime") or values.dtype.kind != "O":
         return rule

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from valflow.data.columns import Column
+from valflow.data.typing.columns import Column
 from valflow.results.study import Finding
 
 # remark -> code, level, message, the type that undoes it

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import DatasetSettings
-from valflow.data.calendar import ROW_ORDER, as_numbers, time_from
-from valflow.data.columns import instants_of
 from valflow.data.identifiers import STORED_INDEX, is_named_identifier, why_no_feature
 from valflow.data.notes import listed
 from valflow.data.sheet import Sheet
+from valflow.data.typing.calendar import ROW_ORDER, as_numbers, time_from
+from valflow.data.typing.columns import instants_of
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text
 

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import ColumnType, DatasetSettings, Interval, RowFilter
-from valflow.data.columns import Column, check_date_format, has_long_integers, type_column
 from valflow.data.derive import run_derive
-from valflow.data.frames import simplest
-from valflow.data.select import rows_equal_to, rows_with, rows_within
-from valflow.data.table import Table
+from valflow.data.filters import rows_equal_to, rows_with, rows_within
+from valflow.data.read.frames import simplest
+from valflow.data.read.table import Table
+from valflow.data.typing.columns import Column, check_date_format, has_long_integers, type_column
 from valflow.errors import InputError, nearest
-from valflow.runtime.casting import Rule
+from valflow.runtime.casting import ColumnRule
 from valflow.runtime.cells import matches
-from valflow.runtime.inputs import Derivation, Inputs, plain_frame
+from valflow.runtime.inputs import Derivation, InputSchema, plain_frame
 
 
 class Sheet:
@@ -35,7 +35,7 @@ class Sheet:
         self._typed: dict[str, Column] = {}
         self._made: set[str] = set()
         self._function: Any = None
-        self._read_by_derive: dict[str, Rule] = {}
+        self._read_by_derive: dict[str, ColumnRule] = {}
         self._resolve_settings()
 
     def find(self, name: str) -> str | None:
@@ -98,7 +98,7 @@ class Sheet:
             self._typed.pop(name, None)
         self._resolve_settings()
 
-    def inputs(self, used: Mapping[str, Column], target: list[str]) -> Inputs:
+    def inputs(self, used: Mapping[str, Column], target: list[str]) -> InputSchema:
         made = {name: column.rule for name, column in used.items() if name in self._made}
         rules = {name: column.rule for name, column in used.items() if name not in made}
         derivation = None
@@ -106,7 +106,7 @@ class Sheet:
             rules = self._read_by_derive | rules
             derivation = Derivation(self._function, list(self._read_by_derive), made)
         in_order = {name: rules[name] for name in self.names if name in rules}
-        return Inputs(in_order, derivation, self._settings.read.model_dump(), target)
+        return InputSchema(in_order, derivation, self._settings.read.model_dump(), target)
 
     def _resolve_settings(self) -> None:
         declared = ((self.find(name), kind) for name, kind in self._settings.types.items())

@@ -9,10 +9,16 @@ import pandas as pd
 
 from valflow import limits
 from valflow.config.datasets import ColumnType, DatasetSettings, ReadSettings, Task
-from valflow.data.columns import Column, has_long_integers, holds_strings, refusal, type_column
+from valflow.data.filters import same_labels
 from valflow.data.notes import listed
-from valflow.data.select import same_labels
-from valflow.data.table import Table
+from valflow.data.read.table import Table
+from valflow.data.typing.columns import (
+    Column,
+    has_long_integers,
+    holds_strings,
+    refusal,
+    type_column,
+)
 from valflow.errors import InputError, nearest
 from valflow.runtime.cells import MISSING_MARKERS, BadValueError, as_text, distinct
 from valflow.runtime.dates import looks_like_date

@@ -17,13 +17,13 @@ from pathlib import Path
 
 from valflow.errors import ValflowError
 from valflow.results.folds import FoldResult, Predictions
-from valflow.tracebacks import FOLDER, project_folder
+from valflow.support.tracebacks import FOLDER, project_folder
 
 _STALE_PART_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     result: FoldResult
     train_predictions: Predictions
     metric_keys: dict[str, str]  # what each score in `result` meant, for those that can be reused
@@ -35,7 +35,7 @@ class Cache:
         self._project = project
         self._is_read_only = False
 
-    def read(self, key: str) -> Entry | None:
+    def read(self, key: str) -> CacheEntry | None:
         path = self.folder / key
         try:
             content = memoryview(path.read_bytes())
@@ -45,10 +45,10 @@ class Cache:
             return None  # damaged, so it is fitted again
         with contextlib.suppress(OSError):
             os.utime(path)
-        entry: Entry = pickle.loads(content[4:])
+        entry: CacheEntry = pickle.loads(content[4:])
         return entry
 
-    def write(self, key: str, entry: Entry) -> None:
+    def write(self, key: str, entry: CacheEntry) -> None:
         if self._is_read_only:
             return
         content = pickle.dumps(entry, protocol=5)

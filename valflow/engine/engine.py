@@ -6,18 +6,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from valflow.engine.backlog import Backlog
-from valflow.engine.cache import Cache, Entry
+from valflow.engine.cache import Cache, CacheEntry
 from valflow.engine.fingerprints import Fingerprints
 from valflow.engine.messages import redacted
-from valflow.engine.pool import Pool
-from valflow.engine.tasks import Failure, Fitted, Reply, Task, Workload
+from valflow.engine.pools.local import Pool
+from valflow.engine.scheduler import Scheduler
+from valflow.engine.tasks import Failure, FitTask, Fitted, Reply, Workload
 from valflow.errors import ValflowError
 from valflow.metrics.metric import Metric
-from valflow.metrics.scoring import score
-from valflow.models.recipe import Recipe
-from valflow.results.folds import Evaluation, FoldResult, Split
-from valflow.tracebacks import OWN_FAULT, summary, with_details
+from valflow.metrics.score import score
+from valflow.results.candidate import PipelineSpec
+from valflow.results.folds import CandidateFolds, FoldResult, Split
+from valflow.support.tracebacks import OWN_FAULT, summary, with_details
 
 Reuse = Literal["nothing", "released", "everything"]
 FINAL_FIT_TIMEOUTS = 10  # the test fit and the refit have more rows, and no rival to fall back on
@@ -29,9 +29,9 @@ _task_numbers = itertools.count()
 class Job:
     """One candidate on one split. Its result, or its failure, lands in `evaluation`."""
 
-    recipe: Recipe
+    spec: PipelineSpec
     split: Split
-    evaluation: Evaluation
+    evaluation: CandidateFolds
     position: int = 0  # in `evaluation.folds`
     on_result: Callable[["Job", FoldResult], None] | None = None
     is_final: bool = False
@@ -64,9 +64,9 @@ class Engine:
         self._reuse, self._timeout, self._on_tick = reuse, timeout, on_tick
         self._metric_keys = {each.name: each.key for each in metrics if each.function is None}
         self._split_numbers = {split: number for number, split in enumerate(workload.splits)}
-        self._backlog = Backlog(self._still_wanted)
+        self._scheduler = Scheduler(self._still_wanted)
         self._has_new_failures = False
-        self._open: dict[int, tuple[Task, list[Job]]] = {}
+        self._open: dict[int, tuple[FitTask, list[Job]]] = {}
 
     def submit(self, jobs: list[Job]) -> None:
         shared: dict[object, list[Job]] = defaultdict(list)
@@ -75,42 +75,42 @@ class Engine:
                 self._finish(job, result)
                 self._on_tick()
             else:
-                sweep = None if job.keeps_model else job.recipe.sweep
+                sweep = None if job.keeps_model else job.spec.sweep
                 shared[(job.split, sweep.family) if sweep else job].append(job)
         threads = max(self.pool.cores // max(len(shared), 1), 1)
         for group in shared.values():
             self._queue(group, threads)
-        self.pool.dispatch(self._workload, self._backlog)
+        self.pool.dispatch(self._workload, self._scheduler)
 
     def wait(self, jobs: list[Job]) -> None:
         for job in jobs:
             while not job.is_settled:
-                self.pool.dispatch(self._workload, self._backlog)
-                replies = self.pool.collect(self._backlog, seconds=0.1)
+                self.pool.dispatch(self._workload, self._scheduler)
+                replies = self.pool.collect(self._scheduler, seconds=0.1)
                 finished = [pair for reply in replies for pair in self._sort_out(reply)]
                 if self._has_new_failures:
                     self._cancel_unwanted()
                 # Workers get their next tasks before the driver turns to storing and logging.
-                self.pool.dispatch(self._workload, self._backlog)
+                self.pool.dispatch(self._workload, self._scheduler)
                 for done, fitted in finished:
                     self._store(done, fitted)
                 self._on_tick()
 
     def _queue(self, jobs: list[Job], threads: int = 1) -> None:
         first = jobs[0]
-        task = Task(
+        task = FitTask(
             number=next(_task_numbers),
             split=self._split_numbers[first.split],
-            recipes=tuple(job.recipe for job in jobs),
+            specs=tuple(job.spec for job in jobs),
             timeout=self._timeout and self._timeout * (FINAL_FIT_TIMEOUTS if first.is_final else 1),
             keeps_model=first.keeps_model,
             threads=threads,
             uses_every_row=first.uses_every_row,
         )
         self._open[task.number] = task, jobs
-        self._backlog.add(task)
+        self._scheduler.add(task)
 
-    def _still_wanted(self, task: Task) -> Task | None:
+    def _still_wanted(self, task: FitTask) -> FitTask | None:
         """The task without the candidates that have failed on another split since."""
         _, jobs = self._open.get(task.number, (task, []))
         alive = [job for job in jobs if not job.is_settled]
@@ -118,7 +118,7 @@ class Engine:
             self._open.pop(task.number, None)
             return None
         if len(alive) < len(jobs):
-            task = replace(task, recipes=tuple(job.recipe for job in alive))
+            task = replace(task, specs=tuple(job.spec for job in alive))
             self._open[task.number] = task, alive
         return task
 
@@ -152,7 +152,7 @@ class Engine:
                 return []
             outcomes = [outcomes]
         else:
-            self._backlog.record(task, reply.seconds)
+            self._scheduler.record(task, reply.seconds)
         fitted = []
         for job, outcome in zip(jobs, outcomes, strict=True):
             if job.is_settled:
@@ -177,8 +177,8 @@ class Engine:
         job.model, job.is_done = fitted.model, True
         if fitted.result and fitted.train_predictions:
             result = redacted(fitted.result, self._secrets)
-            entry = Entry(result, fitted.train_predictions, self._metric_keys)
-            self._cache.write(self.fingerprints.fold(job.recipe, job.split), entry)
+            entry = CacheEntry(result, fitted.train_predictions, self._metric_keys)
+            self._cache.write(self.fingerprints.fold(job.spec, job.split), entry)
             self._finish(job, result)
 
     def _finish(self, job: Job, result: FoldResult) -> None:
@@ -189,9 +189,9 @@ class Engine:
     def _from_cache(self, job: Job) -> FoldResult | None:
         if self._reuse == "nothing" or job.keeps_model:
             return None
-        if self._reuse == "released" and not self.fingerprints.code(job.recipe).is_released:
+        if self._reuse == "released" and not self.fingerprints.code(job.spec).is_released:
             return None
-        entry = self._cache.read(self.fingerprints.fold(job.recipe, job.split))
+        entry = self._cache.read(self.fingerprints.fold(job.spec, job.split))
         if entry is None:
             return None
         train, held_out = entry.result.train, entry.result.held_out

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from valflow.data.dataset import Dataset
-from valflow.models.code import Code, code_of, environment_of
-from valflow.models.frozen import digest
-from valflow.models.recipe import Recipe
+from valflow.results.candidate import PipelineSpec
 from valflow.results.folds import Split
+from valflow.support.code import Code, code_of, environment_of
+from valflow.support.pickled import digest
 
 
 class Fingerprints:
@@ -27,15 +27,15 @@ class Fingerprints:
         classes = self._dataset.classes
         return digest(_of_array(self._dataset.y), None if classes is None else classes.tolist())
 
-    def code(self, recipe: Recipe) -> Code:
-        if recipe.modules not in self._codes:
-            self._codes[recipe.modules] = code_of(recipe.modules)
-        return self._codes[recipe.modules]
+    def code(self, spec: PipelineSpec) -> Code:
+        if spec.modules not in self._codes:
+            self._codes[spec.modules] = code_of(spec.modules)
+        return self._codes[spec.modules]
 
-    def pipeline(self, recipe: Recipe) -> str:
+    def pipeline(self, spec: PipelineSpec) -> str:
         """The recipe with the user's own code and the data that it reads."""
-        columns = [self._column(name) for name in recipe.features]
-        return digest(recipe.key, self.code(recipe).key, self._roles, *columns)
+        columns = [self._column(name) for name in spec.features]
+        return digest(spec.key, self.code(spec).key, self._roles, *columns)
 
     def split(self, split: Split) -> str:
         if split not in self._splits:
@@ -45,11 +45,11 @@ class Fingerprints:
             self._splits[split] = digest(self._pools[id(split.pool)], *sides)
         return self._splits[split]
 
-    def fold(self, recipe: Recipe, split: Split) -> str:
-        if recipe.key not in self._fits:
-            versions = environment_of(self.code(recipe).versions)
-            self._fits[recipe.key] = digest(self.pipeline(recipe), versions)
-        return digest(self._fits[recipe.key], self.split(split))
+    def fold(self, spec: PipelineSpec, split: Split) -> str:
+        if spec.key not in self._fits:
+            versions = environment_of(self.code(spec).versions)
+            self._fits[spec.key] = digest(self.pipeline(spec), versions)
+        return digest(self._fits[spec.key], self.split(split))
 
     @cached_property
     def _roles(self) -> str:

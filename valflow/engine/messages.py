@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from valflow.results.folds import FoldResult, Score, Undefined
-from valflow.secrets import redact, redact_message
-from valflow.tracebacks import summary
+from valflow.support.secrets import redact, redact_message
+from valflow.support.tracebacks import summary
 
 _FIGURE = re.compile(r"-?\d+\.\d+(e[-+]?\d+)?|(?<=pid=)\d+")
 

@@ -9,17 +9,17 @@ import cloudpickle
 import numpy as np
 from sklearn import config_context
 
-from valflow.engine.tasks import Failure, Fitted, Reply, Task, Workload
+from valflow.engine.tasks import Failure, FitTask, Fitted, Reply, Workload
 from valflow.errors import FitError
-from valflow.metrics.scoring import score
-from valflow.models.blame import candidates_code
-from valflow.models.fitting import Fit, fit_recipe
-from valflow.models.learned import learned_by
-from valflow.models.stages import Stages
-from valflow.models.sweeps import rule_for
+from valflow.estimators.sweeps import rule_for
+from valflow.fitting.blame import candidates_code
+from valflow.fitting.fit import Fit, fit_pipeline
+from valflow.fitting.learned import learned_by
+from valflow.fitting.transform_cache import TransformCache
+from valflow.metrics.score import score
 from valflow.results.folds import FoldResult, Learned, Predictions
 from valflow.runtime.pipeline import Answers
-from valflow.tracebacks import describe
+from valflow.support.tracebacks import describe
 
 _MOST_WARNINGS = 50  # of one fit
 Answered = tuple[Answers, Answers, Learned]  # on the training rows, and on the scored rows
@@ -29,14 +29,14 @@ class Runner:
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
         self.dataset = workload.dataset
-        self.metrics = workload.metrics.thaw()
-        self.stages = Stages(workload.dataset)
+        self.metrics = workload.metrics.load()
+        self.transforms = TransformCache(workload.dataset)
         self.split = -1
         self.checked: set[str] = set()
 
-    def run(self, task: Task) -> Reply:
+    def run(self, task: FitTask) -> Reply:
         start = time.perf_counter()
-        self.stages.reset_clock()
+        self.transforms.reset_clock()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
@@ -52,45 +52,45 @@ class Runner:
                 outcomes[position] = replace(outcome, result=result)
         return Reply(task.number, outcomes, seconds)
 
-    def _seconds_alone(self, task: Task, seconds: float) -> list[float]:
+    def _seconds_alone(self, task: FitTask, seconds: float) -> list[float]:
         """What each recipe would have taken, had it shared neither its steps nor its fit."""
-        steps = self.stages.seconds_spent + self.stages.seconds_saved
-        rest = max(seconds - self.stages.seconds_spent, 0.0)
-        costs = [recipe.sweep.cost if recipe.sweep else 1 for recipe in task.recipes]
+        steps = self.transforms.seconds_spent + self.transforms.seconds_saved
+        rest = max(seconds - self.transforms.seconds_spent, 0.0)
+        costs = [spec.sweep.cost if spec.sweep else 1 for spec in task.specs]
         return [steps + rest * cost / max(costs) for cost in costs]
 
-    def _outcomes(self, task: Task) -> list[Fitted | Failure]:
+    def _outcomes(self, task: FitTask) -> list[Fitted | Failure]:
         if task.split != self.split:
-            self.stages.clear()
+            self.transforms.clear()
             self.split = task.split
         split = self.workload.splits[task.split]
         train, scored = split.train, split.scored
-        largest = max(task.recipes, key=lambda recipe: recipe.sweep.value if recipe.sweep else 0)
+        largest = max(task.specs, key=lambda spec: spec.sweep.value if spec.sweep else 0)
         # Parameters that have passed scikit-learn's checks once need not do so for every tree.
         with config_context(skip_parameter_validation=largest.key in self.checked):
-            fit = fit_recipe(largest, self.stages, train, task.threads, task.uses_every_row)
+            fit = fit_pipeline(largest, self.transforms, train, task.threads, task.uses_every_row)
         self.checked.add(largest.key)
         with candidates_code():
             model = cloudpickle.dumps(fit.pipeline) if task.keeps_model else None
         if not len(scored):
             return [Fitted(None, None, model)]
-        if len(task.recipes) == 1:
+        if len(task.specs) == 1:
             answered = [(fit.answer(train), fit.answer(scored), learned_by(fit, self.dataset))]
         else:
-            values = [recipe.sweep.value for recipe in task.recipes if recipe.sweep]
+            values = [spec.sweep.value for spec in task.specs if spec.sweep]
             answered = self._swept(fit, values, train, scored)
         return [self._scored(each, train, scored, model) for each in answered]
 
     def _swept(
         self, fit: Fit, values: list[int], train: np.ndarray, scored: np.ndarray
     ) -> list[Answered]:
-        estimator, stage = fit.pipeline.estimator, fit.stage
+        estimator, data = fit.pipeline.estimator, fit.data
         rule = rule_for(estimator)
         assert rule is not None
         inputs, counts = [fit.transformed(rows) for rows in (train, scored)], sorted(set(values))
         with candidates_code():  # separate fits follow, and show whose fault it is
             on_train, on_scored = (
-                dict(rule.outputs(estimator, X, counts, stage.X, stage.y)) for X in inputs
+                dict(rule.outputs(estimator, X, counts, data.X, data.y)) for X in inputs
             )
         return [
             (

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from valflow.data.dataset import Dataset
-from valflow.models.code import Code
-from valflow.models.frozen import Frozen
-from valflow.models.recipe import Recipe
+from valflow.results.candidate import PipelineSpec
 from valflow.results.folds import FoldResult, Predictions, Split
+from valflow.support.code import Code
+from valflow.support.pickled import Pickled
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Workload:
 
     token: str
     dataset: Dataset
-    metrics: Frozen
+    metrics: Pickled
     splits: list[Split]
     import_path: list[str]
     folder: str  # the working directory
@@ -24,12 +24,12 @@ class Workload:
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class FitTask:
     """One fit on one split. With several recipes, that fit answers for them all."""
 
     number: int  # unique in the driver's process, since studies share workers
     split: int
-    recipes: tuple[Recipe, ...]
+    specs: tuple[PipelineSpec, ...]
     timeout: float | None = None
     keeps_model: bool = False
     threads: int = 1

@@ -1,0 +1,1 @@
+"""Predictions to scores. Each formula stands once."""

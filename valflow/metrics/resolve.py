@@ -8,9 +8,9 @@ from valflow.config.scoring import MetricSettings, SelectSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
 from valflow.metrics.builtin import REGRESSION, TWO_CLASSES, built_in, defaults
+from valflow.metrics.custom import Imported, takes_weights
 from valflow.metrics.labels import Cost
 from valflow.metrics.metric import Metric
-from valflow.metrics.opaque import Imported, takes_weights
 from valflow.metrics.tallies import UndefinedError
 
 

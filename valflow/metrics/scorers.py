@@ -10,8 +10,8 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from valflow.config.datasets import Task
 from valflow.data.dataset import Dataset
+from valflow.metrics.custom import Custom, answering
 from valflow.metrics.metric import Metric
-from valflow.metrics.opaque import Opaque, answering
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import UndefinedError
 from valflow.results.folds import Predictions
@@ -51,7 +51,7 @@ class _StoredClassifier(ClassifierMixin, BaseEstimator):
 
 
 @dataclass(frozen=True)
-class Scorer(Opaque):
+class Scorer(Custom):
     name: str  # scikit-learn's
     uses_labels: bool = False
     needs_proba: bool = False

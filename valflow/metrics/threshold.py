@@ -11,7 +11,7 @@ from valflow.errors import FitError
 from valflow.metrics.labels import FromConfusion
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
-from valflow.metrics.scoring import score_rows
+from valflow.metrics.score import score_rows
 from valflow.metrics.tallies import Confusion, Ranked
 from valflow.results.folds import Predictions, Undefined
 

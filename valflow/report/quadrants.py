@@ -1,6 +1,6 @@
 """Each candidate's place in the two-by-two of small or large training and held-out error."""
 
-from valflow.report.leaderboard import mean_of, sign_of
+from valflow.report.shortlist import mean_of, sign_of
 from valflow.results.study import CandidateResult, StudyResult
 
 # By whether the training error is small, and whether the held-out error is.

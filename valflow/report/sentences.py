@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from valflow.report.formats import Digits, counted, listed, number
-from valflow.report.leaderboard import mean_of, ranked, sign_of, standing
+from valflow.report.digits import Digits, counted, listed, number
+from valflow.report.shortlist import mean_of, ranked, sign_of, standing
 from valflow.results.study import Ranking, StudyResult
 
 RULES = {

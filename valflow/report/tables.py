@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from valflow.data.dataset import Dataset
 from valflow.report.spreadsheets import without_formulas
-from valflow.results.folds import Contest, FoldResult, Plan, Predictions, Split, Undefined
+from valflow.results.folds import CVResults, FoldResult, Predictions, Split, SplitPlan, Undefined
 from valflow.results.study import Comparison, Estimate, StudyResult
 
 HeldOut = tuple[Literal["val", "test"], int, Split, Predictions]
@@ -49,11 +49,13 @@ def candidates_table(result: StudyResult) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def folds_table(contest: Contest, tested_rows: list[tuple[str, Split, FoldResult]]) -> pd.DataFrame:
+def folds_table(
+    cv_results: CVResults, tested_rows: list[tuple[str, Split, FoldResult]]
+) -> pd.DataFrame:
     """One row for each fit of a candidate or the baseline. Undefined scores are NaN."""
-    evaluations = [*contest.evaluations, contest.baseline]
+    evaluations = [*cv_results.evaluations, cv_results.baseline]
     rows = [
-        _fold_row(each.candidate.name, "val", index, contest.splits[index], fold)
+        _fold_row(each.candidate.name, "val", index, cv_results.splits[index], fold)
         for each in evaluations
         for index, fold in enumerate(each.folds)
         if fold is not None
@@ -137,7 +139,7 @@ def _class_columns(
     return {f"{kind}_{label}": scores[:, i] for i, label in enumerate(classes.tolist())}
 
 
-def splits_table(dataset: Dataset, plan: Plan) -> pd.DataFrame:
+def splits_table(dataset: Dataset, plan: SplitPlan) -> pd.DataFrame:
     """Every split, as runs of `count` consecutive rows.
 
     A fold with no `train` lines trains on its level's `pool`, less its own `scored` rows.
@@ -168,7 +170,7 @@ def splits_table(dataset: Dataset, plan: Plan) -> pd.DataFrame:
     )
 
 
-def _split_sides(plan: Plan) -> Iterator[tuple[str, int | None, int | None, str, np.ndarray]]:
+def _split_sides(plan: SplitPlan) -> Iterator[tuple[str, int | None, int | None, str, np.ndarray]]:
     levels: list[tuple[str, int | None, list[Split]]] = [
         ("test", None, plan.test),
         ("val", None, plan.validation),

@@ -111,7 +111,7 @@ class Candidate:
 
 
 @dataclass(eq=False)
-class Evaluation:
+class CandidateFolds:
     """A candidate's results, one for each split; None where it was not fitted."""
 
     candidate: Candidate
@@ -121,18 +121,18 @@ class Evaluation:
 
 
 @dataclass(eq=False)
-class Contest:
+class CVResults:
     """All candidates on one set of validation splits, in the config's order."""
 
     splits: list[Split]
-    evaluations: list[Evaluation]
-    baseline: Evaluation
+    evaluations: list[CandidateFolds]
+    baseline: CandidateFolds
     pooled: bool = False  # row-wise leave-one-out: score all held-out predictions together
     adaptive: bool = False  # racing or TPE read scores while deciding what to fit
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class SplitPlan:
     """Every split of a study."""
 
     test: list[Split]  # empty for `test: none`

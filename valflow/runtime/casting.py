@@ -17,7 +17,7 @@ _LOST_BY_PANDAS = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "<N
 
 
 @dataclass(frozen=True)
-class Rule:
+class ColumnRule:
     """How a column is read. A cell's value never depends on the cells beside it."""
 
     type: str
@@ -73,7 +73,7 @@ class Rule:
     def without_unit(self, texts: list[str]) -> list[str]:
         return [text.removesuffix(self.unit).rstrip() for text in texts] if self.unit else texts
 
-    def with_levels(self, texts: list[str], counts: np.ndarray) -> "Rule":
+    def with_levels(self, texts: list[str], counts: np.ndarray) -> "ColumnRule":
         levels = sorted(set(texts) - {""})
         lost = [(counts[i], text) for i, text in enumerate(texts) if text in _LOST_BY_PANDAS]
         # Where training had no gap, one that arrives later is such a level, as pandas read it.

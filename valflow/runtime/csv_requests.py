@@ -13,13 +13,13 @@ from typing import Any
 
 import pandas as pd
 
-from .casting import Rule
+from .casting import ColumnRule
 from .cells import matches
 
 _SERVER = "mlflow.pyfunc.scoring_server"
 
 
-def read_as_written(rules: dict[str, Rule]) -> None:
+def read_as_written(rules: dict[str, ColumnRule]) -> None:
     """`rules` are those of the model's input columns."""
     server: Any = importlib.import_module(_SERVER)
     if not callable(usual := getattr(server, "parse_csv_input", None)):
@@ -51,7 +51,7 @@ def _wrapped(usual: Any) -> Any:
     return parse_csv_input
 
 
-def _parse(text: str, rules: dict[str, Rule]) -> pd.DataFrame:
+def _parse(text: str, rules: dict[str, ColumnRule]) -> pd.DataFrame:
     frame = pd.read_csv(io.StringIO(text), dtype=object, keep_default_na=False, na_values=[""])
     for name in (
         name for name, rule in rules.items() if rule.type == "numeric" and not rule.grouped

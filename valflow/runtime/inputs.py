@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from .casting import Rule
+from .casting import ColumnRule
 from .cells import BadValueError, matches
 
 
@@ -15,12 +15,12 @@ from .cells import BadValueError, matches
 class Derivation:
     function: Callable[[pd.DataFrame], pd.DataFrame]
     needs: list[str]  # the raw columns that it reads
-    rules: dict[str, Rule]  # of the columns that it adds or changes
+    rules: dict[str, ColumnRule]  # of the columns that it adds or changes
 
 
 @dataclass(frozen=True)
-class Inputs:
-    rules: dict[str, Rule]  # of the raw columns
+class InputSchema:
+    rules: dict[str, ColumnRule]  # of the raw columns
     derivation: Derivation | None = None
     read: dict[str, Any] = field(default_factory=dict)  # the training file's `read` settings
     target: list[str] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Inputs:
                 typed[name] = _cast(name, rule, derived[name])
         return pd.DataFrame(typed, index=raw.index, copy=False)
 
-    def narrowed(self, features: list[str]) -> "Inputs":
+    def narrowed(self, features: list[str]) -> "InputSchema":
         """Only what these features need."""
         wanted = set(features)
         derivation = None
@@ -105,7 +105,7 @@ def derive(function: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> pd.D
     return derived
 
 
-def _cast(name: str, rule: Rule, values: pd.Series) -> Any:
+def _cast(name: str, rule: ColumnRule, values: pd.Series) -> Any:
     try:
         return rule.cast(values)
     except BadValueError as error:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
-from .inputs import Inputs
+from .inputs import InputSchema
 from .pipeline import Answers, FittedPipeline
 
 # Encoding can turn one column into thousands, so only this many rows are encoded at a time.
@@ -17,7 +17,7 @@ CHUNK_ROWS = 20_000
 class FinalModel:
     """A fitted model that takes a table with the columns of the training data, as they came."""
 
-    def __init__(self, inputs: Inputs, pipeline: FittedPipeline, target: list[str]) -> None:
+    def __init__(self, inputs: InputSchema, pipeline: FittedPipeline, target: list[str]) -> None:
         self.inputs = inputs
         self.pipeline = pipeline
         self.target = list(target)

@@ -8,22 +8,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from valflow.candidates.model_space import ModelSpace
 from valflow.config.imports import import_module
 from valflow.config.models import Range
-from valflow.models.family import Family
-from valflow.models.recipe import Entrant
-from valflow.search.proposals import sampled_space, setting_of
+from valflow.results.candidate import Entrant
+from valflow.search.samplers import sampled_space, setting_of
 
 RANDOM_TRIALS = 8  # the first batch
 BATCH = 4
 _ASKS_PER_TRIAL = 10  # before a small space is taken to be used up
 
 
-class Tpe:
-    def __init__(self, family: Family, trials: int, seed: int) -> None:
-        self._optuna = optuna = import_module("optuna", *family.key, "search", "method")
-        self._family, self._trials = family, trials
-        self._space = sampled_space(family)
+class TpeSampler:
+    def __init__(self, space: ModelSpace, trials: int, seed: int) -> None:
+        self._optuna = optuna = import_module("optuna", *space.key, "search", "method")
+        self._model_space, self._trials = space, trials
+        self._space = sampled_space(space)
         self._distributions = {path: self._distribution(each) for path, each in self._space.items()}
         self._scores: dict[str, float | None] = {}  # by recipe
         self._asked: list[tuple[Any, str]] = []
@@ -38,10 +38,10 @@ class Tpe:
         for _ in range(wanted * _ASKS_PER_TRIAL):
             with self._quiet():
                 trial = self._study.ask(self._distributions)
-            entrant = self._family.at(setting_of(self._space, trial.params))
-            self._asked.append((trial, entrant.recipe.key))
-            if entrant.recipe.key not in self._scores:
-                entrants[entrant.recipe.key] = entrant
+            entrant = self._model_space.at(setting_of(self._space, trial.params))
+            self._asked.append((trial, entrant.spec.key))
+            if entrant.spec.key not in self._scores:
+                entrants[entrant.spec.key] = entrant
             if len(entrants) == wanted:
                 break
         self._new = list(entrants)

@@ -3,39 +3,39 @@
 import numpy as np
 
 from valflow.results.folds import Split
-from valflow.splits.level import Extent, Level, members
-from valflow.splits.units import strata_of
+from valflow.splits.request import Extent, SplitRequest, members
+from valflow.splits.shuffling import strata_of
 
 DEFAULT_REPEATS = 25
 
 
-def extent(level: Level) -> Extent:
-    if level.name == "test":
-        raise level.error(
+def extent(request: SplitRequest) -> Extent:
+    if request.name == "test":
+        raise request.error(
             "`bootstrap` is for `validate` only: its training rows repeat, and copies of one row "
             "would land on both sides of a validation fold. Use `holdout` with `repeats`.",
             "strategy",
         )
-    if level.units().max() == 0:
-        raise level.error(
-            f"`bootstrap` needs 2 or more, but the data has {level.counted_units(1)}."
+    if request.units().max() == 0:
+        raise request.error(
+            f"`bootstrap` needs 2 or more, but the data has {request.counted_units(1)}."
         )
-    return Extent(_repeats(level), _repeats(level) * len(level.pool) * 7 // 5)
+    return Extent(_repeats(request), _repeats(request) * len(request.pool) * 7 // 5)
 
 
-def describe(level: Level) -> str:
-    return f"{_repeats(level):,} bootstrap samples scored out of bag"
+def describe(request: SplitRequest) -> str:
+    return f"{_repeats(request):,} bootstrap samples scored out of bag"
 
 
-def split(level: Level) -> list[Split]:
-    units, pool = level.units(), level.pool
+def split(request: SplitRequest) -> list[Split]:
+    units, pool = request.units(), request.pool
     count = units.max() + 1
-    strata = members(strata_of(units, level.labels))
+    strata = members(strata_of(units, request.labels))
     if len(strata) == count:  # every unit would be drawn every time
         strata = [np.arange(count)]
-    random = np.random.default_rng(level.seed)
+    random = np.random.default_rng(request.seed)
     splits: list[Split] = []
-    while (repeat := len(splits)) < _repeats(level):
+    while (repeat := len(splits)) < _repeats(request):
         drawn = np.concatenate([random.choice(stratum, len(stratum)) for stratum in strata])
         copies = np.bincount(drawn, minlength=count)[units]
         if not copies.all():
@@ -44,5 +44,5 @@ def split(level: Level) -> list[Split]:
     return splits
 
 
-def _repeats(level: Level) -> int:
-    return level.settings.repeats or DEFAULT_REPEATS
+def _repeats(request: SplitRequest) -> int:
+    return request.settings.repeats or DEFAULT_REPEATS

@@ -11,7 +11,7 @@ import numpy as np
 from valflow.data.dataset import Dataset
 from valflow.errors import FitError
 from valflow.splits.forward import keep_groups_apart, latest
-from valflow.splits.units import deal_folds, draw_holdout
+from valflow.splits.shuffling import deal_folds, draw_holdout
 
 Pair = tuple[np.ndarray, np.ndarray]
 

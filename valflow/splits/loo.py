@@ -2,24 +2,27 @@
 
 from valflow.results.folds import Split
 from valflow.splits.column import fold_for_each_value
-from valflow.splits.level import Extent, Level, members
+from valflow.splits.request import Extent, SplitRequest, members
 
 
-def extent(level: Level) -> Extent:
-    units = int(level.units().max()) + 1
+def extent(request: SplitRequest) -> Extent:
+    units = int(request.units().max()) + 1
     if units < 2:
-        raise level.error(f"`loo` needs 2 or more, but the data has {level.counted_units(units)}.")
-    return Extent(units, len(level.pool))
+        raise request.error(
+            f"`loo` needs 2 or more, but the data has {request.counted_units(units)}."
+        )
+    return Extent(units, len(request.pool))
 
 
-def describe(level: Level) -> str:
-    return "leave-one-group-out" if "group" in level.dataset.roles else "leave-one-out"
+def describe(request: SplitRequest) -> str:
+    return "leave-one-group-out" if "group" in request.dataset.roles else "leave-one-out"
 
 
-def split(level: Level) -> list[Split]:
-    if "group" in level.dataset.roles:
-        return fold_for_each_value(level, level.dataset.roles["group"], level.units())
-    pool = level.pool
+def split(request: SplitRequest) -> list[Split]:
+    if "group" in request.dataset.roles:
+        return fold_for_each_value(request, request.dataset.roles["group"], request.units())
+    pool = request.pool
     return [
-        Split(f"fold {index}", pool[own], pool) for index, own in enumerate(members(level.units()))
+        Split(f"fold {index}", pool[own], pool)
+        for index, own in enumerate(members(request.units()))
     ]

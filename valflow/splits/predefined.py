@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from valflow.results.folds import Split
-from valflow.splits.level import Level, written
+from valflow.splits.request import SplitRequest, written
 
 
-def require_roles_kept(level: Level, splits: list[Split], key: str) -> None:
+def require_roles_kept(request: SplitRequest, splits: list[Split], key: str) -> None:
     """`splits` share one pool, score no row twice, and train on the rest of the pool."""
-    dataset, pool = level.dataset, splits[0].pool
+    dataset, pool = request.dataset, splits[0].pool
     if column := dataset.roles.get("group"):
         declared = pd.factorize(dataset.frame[column])[0]
         fold = np.full(len(dataset), -1)
@@ -20,7 +20,7 @@ def require_roles_kept(level: Level, splits: list[Split], key: str) -> None:
         fold_of_group[groups] = fold[pool]
         if len(strays := pool[fold_of_group[groups] != fold[pool]]):
             example = written(dataset.frame[column].iloc[strays[0]])
-            raise level.error(
+            raise request.error(
                 f"This split breaks `group`: {len(np.unique(declared[strays])):,} of the "
                 f"values of `{column}`, such as {example!r}, have rows on both sides. Move each "
                 "group to one side, or remove `group` if the model will only meet known groups.",
@@ -30,7 +30,7 @@ def require_roles_kept(level: Level, splits: list[Split], key: str) -> None:
         for split in splits:
             last, first = dataset.times[split.train].max(), dataset.times[split.scored].min()
             if last >= first:
-                raise level.error(
+                raise request.error(
                     f"This split breaks `time`: training rows reach {written(last)} in "
                     f"`{dataset.roles['time']}`, and held-out rows start at {written(first)}. "
                     "Hold out only later rows, or remove `time` if order does not matter.",

@@ -11,64 +11,65 @@ from valflow.data.length import Length
 from valflow.results.folds import Split
 from valflow.splits.forward import keep_groups_apart
 from valflow.splits.lengths import length_of
-from valflow.splits.level import Extent, Level, written
+from valflow.splits.request import Extent, SplitRequest, written
 
 LENGTHS = ("horizon", "step", "gap", "window")
 
 
-def extent(level: Level) -> Extent:
-    if level.dataset.times is None:
-        raise level.error(
+def extent(request: SplitRequest) -> Extent:
+    if request.dataset.times is None:
+        raise request.error(
             "`rolling` needs to know the order of the rows. Add `time: COLUMN` to the dataset.",
             "strategy",
         )
-    folds, window = level.settings.folds, length_of(level, "window")
+    folds, window = request.settings.folds, length_of(request, "window")
     if window is None:
-        return Extent(folds, folds * len(level.pool))
-    times, ranks = _timeline(level)
+        return Extent(folds, folds * len(request.pool))
+    times, ranks = _timeline(request)
     return Extent(folds, folds * int((ranks >= _end(times, window.before(times[-1], times))).sum()))
 
 
-def describe(level: Level) -> str:
-    values = {key: getattr(level.settings, key) for key in LENGTHS}
+def describe(request: SplitRequest) -> str:
+    values = {key: getattr(request.settings, key) for key in LENGTHS}
     lengths = ", ".join(f"{key} {value}" for key, value in values.items() if value is not None)
-    folds = level.settings.folds
-    purpose = " test" if level.name == "test" else ""
+    folds = request.settings.folds
+    purpose = " test" if request.name == "test" else ""
     return f"{folds:,} rolling{purpose} fold{'s' * (folds > 1)}" + f" ({lengths})" * bool(lengths)
 
 
-def split(level: Level) -> list[Split]:
-    times, ranks = _timeline(level)
-    folds = level.settings.folds
-    spans = list(islice(_spans(level, times), folds))
+def split(request: SplitRequest) -> list[Split]:
+    times, ranks = _timeline(request)
+    folds = request.settings.folds
+    spans = list(islice(_spans(request, times), folds))
     if len(spans) < folds:
-        raise level.error(
+        raise request.error(
             f"There is room for {len(spans)} of the {folds} rolling folds: "
-            f"`{level.dataset.roles['time']}` has {level.counted(len(times), 'distinct time')}, "
+            f"`{request.dataset.roles['time']}` has "
+            f"{request.counted(len(times), 'distinct time')}, "
             f"from {written(times[0])} to {written(times[-1])}, and every fold needs earlier rows "
             "to train on. Lower `folds`, `horizon`, `step` or `gap`.",
             "folds",
         )
-    by_time = level.pool[np.argsort(ranks, kind="stable")]
+    by_time = request.pool[np.argsort(ranks, kind="stable")]
     offsets = np.concatenate([[0], np.cumsum(np.bincount(ranks))])
-    random = np.random.default_rng(level.seed)
+    random = np.random.default_rng(request.seed)
     splits = []
     for index, span in enumerate(reversed(spans)):
         train, scored = (np.sort(by_time[offsets[start] : offsets[stop]]) for start, stop in span)
         if not len(train):
-            raise level.error(
-                f"The window of {level.settings.window} before {written(times[span[1][0]])} "
+            raise request.error(
+                f"The window of {request.settings.window} before {written(times[span[1][0]])} "
                 "holds no rows to train on. Lengthen `window`.",
                 "window",
             )
-        train, scored = keep_groups_apart(level.dataset.groups, train, scored, random)
-        splits.append(Split(f"fold {index}", scored, level.pool, listed_train=train))
+        train, scored = keep_groups_apart(request.dataset.groups, train, scored, random)
+        splits.append(Split(f"fold {index}", scored, request.pool, listed_train=train))
     return splits
 
 
-def _timeline(level: Level) -> tuple[pd.Index, np.ndarray]:
+def _timeline(request: SplitRequest) -> tuple[pd.Index, np.ndarray]:
     """The distinct times in order, and each row's place among them."""
-    times, ranks = np.unique(np.asarray(level.dataset.times)[level.pool], return_inverse=True)
+    times, ranks = np.unique(np.asarray(request.dataset.times)[request.pool], return_inverse=True)
     return pd.Index(times), ranks
 
 
@@ -77,10 +78,12 @@ def _end(times: pd.Index, moment: Any) -> int:
     return 0 if moment is None else int(times.searchsorted(moment, "right"))
 
 
-def _spans(level: Level, times: pd.Index) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+def _spans(
+    request: SplitRequest, times: pd.Index
+) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
     """The training and scored ranges of `times` for as many folds as fit, latest first."""
-    horizon, step, gap, window = (length_of(level, key) for key in LENGTHS)
-    horizon = horizon or step or Length(max(1, len(times) // (level.settings.folds + 1)))
+    horizon, step, gap, window = (length_of(request, key) for key in LENGTHS)
+    horizon = horizon or step or Length(max(1, len(times) // (request.settings.folds + 1)))
     step, gap = step or horizon, gap or Length(0)
     end, previous = times[-1], None
     while end is not None:

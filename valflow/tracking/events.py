@@ -13,7 +13,7 @@ SECONDS_TO_STOP = 1.2
 
 
 @dataclass(frozen=True)
-class Opening:
+class WriterSettings:
     """All that the writing process needs of its driver, since it may outlast one use."""
 
     number: int

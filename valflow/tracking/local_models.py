@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from valflow.tracking.location import BUSY_SECONDS, sqlite_file
-from valflow.tracking.relocate import local_path, relocate
+from valflow.tracking.internals.relocate import local_path, relocate
+from valflow.tracking.store.location import BUSY_SECONDS, sqlite_file
 
 _LOGGED = (
     "SELECT artifact_location FROM logged_models WHERE lifecycle_stage = 'active' AND model_id ="

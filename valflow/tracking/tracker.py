@@ -10,12 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from valflow.secrets import redact
-from valflow.tracking.events import CandidateInfo, FoldEvent, FoldKind, Opening, StudyStart, now
-from valflow.tracking.hiding import Hider
+from valflow.support.secrets import redact
+from valflow.tracking.events import (
+    CandidateInfo,
+    FoldEvent,
+    FoldKind,
+    StudyStart,
+    WriterSettings,
+    now,
+)
 from valflow.tracking.keys import param_key
-from valflow.tracking.link import Link
-from valflow.tracking.location import resolve_uri, sqlite_file
+from valflow.tracking.redaction import Redactor
+from valflow.tracking.store.location import resolve_uri, sqlite_file
+from valflow.tracking.writer_client import WriterClient
 
 if TYPE_CHECKING:
     from valflow.results.folds import Candidate, FoldResult, Learned, Split
@@ -23,7 +30,7 @@ if TYPE_CHECKING:
     from valflow.results.package import ModelPackage
     from valflow.results.study import StudyResult
 
-__all__ = ["StudyLog", "StudyStart", "Tracker"]
+__all__ = ["StudyStart", "TrackedStudy", "Tracker"]
 
 FEATURES_PER_FOLD = 100  # the largest coefficients or importances; result.json has the rest
 
@@ -42,37 +49,37 @@ class Tracker:
         secrets: Mapping[str, str] | None = None,
     ) -> None:
         resolved = resolve_uri(uri)
-        self._hider = Hider(secrets or {})
+        self._redactor = Redactor(secrets or {})
         self.uri = redact(resolved if shown_uri in (None, uri) else str(shown_uri))
         self._is_local = sqlite_file(resolved) is not None
         self._fold_runs, self._resume = fold_runs, resume
         self._studies = 0
-        opening = Opening(
+        settings = WriterSettings(
             0, resolved, experiment, fold_runs, resume, Path.cwd(), dict(os.environ), os.getpid()
         )
-        self._link = Link(opening, self.uri, secrets or {})
+        self._writer = WriterClient(settings, self.uri, secrets or {})
 
     def __enter__(self) -> Tracker:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, KeyboardInterrupt):
-            self._link.interrupt()
+            self._writer.interrupt()
         else:
-            self._link.close(self._hider.text(error) if error else None)
+            self._writer.close(self._redactor.text(error) if error else None)
 
     def ensure_reachable(self) -> None:
         """Waits until a server or a database has answered. A local file is not waited for."""
         if self._is_local:
-            self._link.check()
+            self._writer.check()
         else:
-            self._link.call("ping")
+            self._writer.call("ping")
 
     def raise_if_failed(self) -> None:
-        self._link.check()
+        self._writer.check()
 
-    def start_study(self, start: StudyStart) -> StudyLog:
-        hide = self._hider.text
+    def start_study(self, start: StudyStart) -> TrackedStudy:
+        hide = self._redactor.text
         start = replace(
             start,
             dataset=hide(start.dataset),
@@ -83,16 +90,18 @@ class Tracker:
             folder=start.folder.resolve(),
         )
         self._studies += 1
-        self._link.start_sending()
+        self._writer.start_sending()
         # To resume may be to wait for another process, whose folds are then in the cache.
-        send = self._link.call if self._resume else self._link.post
+        send = self._writer.call if self._resume else self._writer.post
         send("start", self._studies, start, now())
-        return StudyLog(self._link, self._studies, self._hider, self._fold_runs)
+        return TrackedStudy(self._writer, self._studies, self._redactor, self._fold_runs)
 
 
-class StudyLog:
-    def __init__(self, link: Link, number: int, hider: Hider, fold_runs: bool) -> None:
-        self._link, self._hider, self._fold_runs = link, hider, fold_runs
+class TrackedStudy:
+    def __init__(
+        self, writer: WriterClient, number: int, redactor: Redactor, fold_runs: bool
+    ) -> None:
+        self._writer, self._redactor, self._fold_runs = writer, redactor, fold_runs
         self._study = ("study", number)
         self._candidates: dict[tuple[str, str], CandidateInfo] = {}
 
@@ -126,48 +135,48 @@ class StudyLog:
             kind,
             int(index),
             test_split,
-            self._hider.text(split.name),
+            self._redactor.text(split.name),
             split.repeat,
             metrics | _learned(result.learned),
-            self._hider.text("\n".join(undefined)) if undefined else "",
+            self._redactor.text("\n".join(undefined)) if undefined else "",
             end if result.reused else end - int(result.seconds * 1000),
             end,
         )
-        self._link.add(*self._study, "fold", event)
+        self._writer.add(*self._study, "fold", event)
 
     def looks(self, look: Look) -> list[Looks]:
         """Records this look, and returns all in the store that may be at the same rows."""
-        return list(self._link.call(*self._study, "looks", look))
+        return list(self._writer.call(*self._study, "looks", look))
 
     def summarise(self, result: StudyResult, candidates: list[Candidate]) -> None:
         """Fills in the run ids of `result`, and logs its candidates and figures."""
         described = {each.name: self._describe(each) for each in candidates}
         in_order = [described[each.name] for each in result.candidates]
-        result.run_id, result.baseline.run_id, run_ids = self._link.call(
+        result.run_id, result.baseline.run_id, run_ids = self._writer.call(
             *self._study, "run_ids", in_order
         )
         for candidate, run_id in zip(result.candidates, run_ids, strict=True):
             candidate.run_id = run_id
-        self._link.post(*self._study, "summarise", self._hider.result(result))
+        self._writer.post(*self._study, "summarise", self._redactor.result(result))
 
     def artifacts(self, files: Mapping[str, bytes]) -> None:
-        hidden = {name: self._hider.file(name, content) for name, content in files.items()}
-        self._link.post(*self._study, "artifacts", hidden)
+        hidden = {name: self._redactor.file(name, content) for name, content in files.items()}
+        self._writer.post(*self._study, "artifacts", hidden)
 
     def model(self, package: ModelPackage) -> str:
         """The model's URI. Its files are stored by the time `register` or `finish` returns."""
-        model_uri = self._link.call(*self._study, "reserve_model")
-        self._link.post(*self._study, "store_model", package)
+        model_uri = self._writer.call(*self._study, "reserve_model")
+        self._writer.post(*self._study, "store_model", package)
         return str(model_uri)
 
     def register(self, name: str, alias: str | None) -> str:
-        return str(self._link.call(*self._study, "register", name, alias))
+        return str(self._writer.call(*self._study, "register", name, alias))
 
     def finish(self, result: StudyResult) -> None:
         """Returns once everything is stored."""
-        hidden = self._hider.result(result)
-        self._link.call(*self._study, "finish", hidden, hidden.model_dump_json())
-        self._link.stop_sending()
+        hidden = self._redactor.result(result)
+        self._writer.call(*self._study, "finish", hidden, hidden.model_dump_json())
+        self._writer.stop_sending()
 
     def _describe(self, candidate: Candidate) -> CandidateInfo:
         identity = candidate.name, candidate.key
@@ -176,7 +185,7 @@ class StudyLog:
             params = {param_key(name): value for name, value in settings.items()}
             params |= {"candidate": candidate.name, "model": candidate.model}
             params["estimator"] = candidate.estimator
-            hidden = {key: self._hider.text(value) for key, value in params.items()}
+            hidden = {key: self._redactor.text(value) for key, value in params.items()}
             self._candidates[identity] = CandidateInfo(hidden["candidate"], hidden)
         return self._candidates[identity]
 

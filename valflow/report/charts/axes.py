@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from valflow.report.formats import shortened
+from valflow.report.digits import shortened
 
 MARGIN = 0.04
 LOG_FROM_RATIO = 30

@@ -21,7 +21,7 @@ from valflow.report.charts.svg import (
     label,
     text,
 )
-from valflow.report.formats import shortened
+from valflow.report.digits import shortened
 from valflow.results.study import StudyResult
 
 MOST_ROWS = 40_000
@@ -37,7 +37,7 @@ class OneClass(NamedTuple):
     positive: np.ndarray
     scores: np.ndarray
     weights: np.ndarray
-    sweep: curves.Sweep
+    sweep: curves.Curve
 
 
 def classifier_figures(result: StudyResult, rows: pd.DataFrame) -> list[Figure]:
@@ -162,7 +162,7 @@ def _calibration(drawn: list[OneClass], note: str) -> Figure:
     return plot.figure("Calibration", f"Probabilities that hold true follow the diagonal.{note}")
 
 
-def _thresholds(result: StudyResult, sweep: curves.Sweep, proba: bool, note: str) -> Figure:
+def _thresholds(result: StudyResult, sweep: curves.Curve, proba: bool, note: str) -> Figure:
     x = axes.unit("threshold") if proba else axes.linear("threshold", sweep.thresholds)
     plot = Plot(x, axes.unit("score"))
     # Between two scores, a threshold acts as the higher one does.

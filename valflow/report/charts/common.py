@@ -11,7 +11,7 @@ from valflow.report.charts.svg import WIDE, Plot, label
 ROW_HEIGHT = 22
 
 
-class Range(NamedTuple):
+class RangeBar(NamedTuple):
     name: str
     value: float | None
     low: float | None
@@ -20,7 +20,7 @@ class Range(NamedTuple):
     meaning: str = ""  # of the colour
 
 
-def ranges(rows: Sequence[Range], title: str, cover: Sequence[float] = ()) -> Plot:
+def ranges(rows: Sequence[RangeBar], title: str, cover: Sequence[float] = ()) -> Plot:
     """One line for each row: its name, a dot at its value, and a bar from low to high."""
     numbers = np.array([(row.value, row.low, row.high) for row in rows], dtype=float)
     x = axes.linear(title, [*numbers.ravel(), *cover])

@@ -8,7 +8,7 @@ MOST_POINTS = 300
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Curve:
     """What calling `score >= threshold` positive gives, from the highest threshold down."""
 
     thresholds: np.ndarray
@@ -36,7 +36,7 @@ class Sweep:
         return (self.tp + self.fp[-1] - self.fp) / (self.tp[-1] + self.fp[-1])
 
 
-def sweep(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Sweep:
+def sweep(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Curve:
     """Needs both classes, and weights above zero. Long curves are thinned evenly."""
     order = np.argsort(-scores)
     scores, positive, weights = scores[order], positive[order], weights[order]
@@ -46,7 +46,7 @@ def sweep(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Swee
     if len(ends) > MOST_POINTS:
         travelled = tp / tp[-1] + fp / fp[-1]
         kept = np.unique(np.searchsorted(travelled, np.linspace(0, 2, MOST_POINTS)))
-    return Sweep(scores[ends][kept], tp[kept], fp[kept])
+    return Curve(scores[ends][kept], tp[kept], fp[kept])
 
 
 def calibration(

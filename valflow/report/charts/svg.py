@@ -9,14 +9,14 @@ from markupsafe import Markup, escape
 from numpy.typing import ArrayLike
 
 from valflow.report.charts.axes import Axis
-from valflow.report.formats import shortened
+from valflow.report.digits import shortened
 
 BLUE, ORANGE, GREEN, GREY = "#2563b8", "#dd7a1f", "#12805c", "#8a94a3"
 PALETTE = (BLUE, ORANGE, "#8e5bb5", "#1f9fb0", "#c94a68", "#8c6d3f", "#6b8e23", "#4b5563")
 WIDTH, HEIGHT, WIDE = 460, 290, 940
 
 
-class Key(NamedTuple):
+class LegendEntry(NamedTuple):
     label: str
     colour: str
     shape: str = "dot"  # or ring, or dashes
@@ -27,7 +27,7 @@ class Figure:
     title: str
     svg: Markup
     caption: str = ""
-    legend: Sequence[Key] = ()
+    legend: Sequence[LegendEntry] = ()
     wide: bool = False
 
 
@@ -63,7 +63,7 @@ class Plot:
         self.left = left or 26 + 7 * max([3, *(len(words) for _, words in y.ticks)])
         self.right, self.top, self.bottom = width - 14, 8, height - 40
         self.parts: list[str] = []
-        self.legend: dict[str, Key] = {}
+        self.legend: dict[str, LegendEntry] = {}
         self._draw_axes()
 
     def across(self, values: ArrayLike) -> np.ndarray:
@@ -119,7 +119,7 @@ class Plot:
     def _add(self, mark: Markup, colour: str, name: str, shape: str = "dot") -> None:
         self.parts.append(mark)
         if name:
-            self.legend[name] = Key(name, colour, shape)
+            self.legend[name] = LegendEntry(name, colour, shape)
 
     def _draw_axes(self) -> None:
         grid = ""

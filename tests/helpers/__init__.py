@@ -1,0 +1,1 @@
+"""Tables, configs, stores and servers that several tests share."""

@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from helpers.scoring import (
+    concluded,
+    contest_of,
+    dataset_of,
+    holdout,
+    kfold,
+    metrics_of,
+    noisy_classifier,
+)
+from pytest import approx
+from scipy import stats
+from scipy.special import expit, logit
+
+from valflow.results.folds import Split
+from valflow.stats.units import Units
+
+
+def estimates(dataset, splits, predictions, *listed, pooled=False):
+    metrics = metrics_of(dataset, *listed)
+    cv_results = contest_of(dataset, splits, metrics, {"m": predictions}, pooled)
+    return concluded(dataset, cv_results, metrics).estimates
+
+
+def bounds(estimate):
+    return estimate.low, estimate.high
+
+
+def test_several_splits_follow_nadeau_and_bengio():
+    errors, splits = np.random.default_rng(0).random(60), kfold(60, 4, repeats=3)
+    folds = [errors[each.scored].mean() for each in splits]
+    spread = np.std(folds, ddof=1) * (1 / 12 + 15 / 45) ** 0.5
+    estimate = estimates(dataset_of(np.zeros(60)), splits, errors, "mae")["mae"]
+    assert bounds(estimate) == approx(stats.t.interval(0.95, 11, np.mean(folds), spread))
+
+
+def test_a_bootstraps_overlap_counts_each_training_row_once():
+    errors, pool = np.arange(12.0), np.arange(12)
+    splits = [
+        Split("", part, pool, listed_train=np.setdiff1d(pool, part).repeat(2))
+        for part in np.split(pool, 2)
+    ]
+    estimate = estimates(dataset_of(np.zeros(12)), splits, errors, "mae")["mae"]
+    assert estimate.high == approx(5.5 + stats.t.ppf(0.975, 1) * 18**0.5 * (1 / 2 + 1) ** 0.5)
+
+
+@pytest.mark.parametrize("right", [31, 40])
+def test_a_proportion_and_its_count_follow_wilson(right):
+    dataset = dataset_of(np.ones(50), ["a", "b"])
+    found = estimates(dataset, holdout(50, 40), np.arange(50) >= 50 - right, "accuracy", "tp")
+    expected = np.array(stats.binomtest(right, 40).proportion_ci(method="wilson"))
+    assert bounds(found["accuracy"]) == approx(expected)
+    assert bounds(found["tp"]) == approx(40 * expected)
+
+
+def test_auc_follows_delong_on_the_logit_scale():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=100)
+    answers = noisy_classifier(y, rng)
+    p, truth = answers.proba[20:, 1], y[20:]
+    wins = p[truth == 1, None] > p[truth == 0]
+    auc, error = wins.mean(), np.hypot(stats.sem(wins.mean(axis=0)), stats.sem(wins.mean(axis=1)))
+    expected = expit(stats.norm.interval(0.95, logit(auc), error / (auc * (1 - auc))))
+    found = estimates(dataset_of(y, ["a", "b"]), holdout(100, 80), answers, "roc_auc")
+    assert bounds(found["roc_auc"]) == approx(expected)
+
+
+def test_a_mean_loss_follows_the_studentized_bootstrap():
+    rng = np.random.default_rng(0)
+    errors = rng.normal(size=110)
+    losses = errors[10:] ** 2
+    samples = rng.choice(losses, (20_000, 100))
+    t = (samples.mean(axis=1) - losses.mean()) / stats.sem(samples, axis=1)
+    expected = losses.mean() - np.quantile(t, [0.975, 0.025]) * stats.sem(losses)
+    found = estimates(dataset_of(np.zeros(110)), holdout(110, 100), errors, "mse", "rmse")
+    assert bounds(found["mse"]) == approx(expected, rel=0.04)
+    assert bounds(found["rmse"]) == approx(np.sqrt(bounds(found["mse"])))
+
+
+@pytest.mark.parametrize("role", ["groups", "times"])
+@pytest.mark.parametrize("name", ["accuracy", "roc_auc", "brier", "f1", "jaccard"])
+def test_copies_of_a_row_add_no_certainty_once_declared(name, role):
+    rng, copied = np.random.default_rng(0), np.arange(44).repeat(25)
+    y = np.arange(44) % 2
+    answers = noisy_classifier(y, rng).take(copied)
+
+    def width(**roles):
+        dataset = dataset_of(y[copied], ["a", "b"], **roles)
+        return np.ptp(bounds(estimates(dataset, holdout(1100, 1000), answers, name)[name]))
+
+    assert width(**{role: copied}) > 3 * width()
+
+
+def test_time_is_cut_into_ten_blocks_that_keep_equal_times_and_groups_whole():
+    rows = np.arange(200)
+    times = np.datetime64("2020-01-01") + (rows // 7).astype("timedelta64[D]")
+    units = Units.of(dataset_of(rows, times=times), rows)
+    assert units.count == 10 and not np.diff(units.codes)[np.diff(rows // 7) == 0].any()
+    panel = Units.of(dataset_of(rows, times=times, groups=rows % 8), rows)
+    assert (panel.kind, panel.count) == ("groups", 8)
+
+
+@pytest.mark.parametrize("splits", [holdout(40, 30), kfold(40, 4, shuffle=False)])
+def test_too_few_units_or_no_variance_give_no_bounds(splits):
+    few = dataset_of(np.zeros(40), groups=np.arange(40) // 10)
+    estimate = estimates(few, splits, np.arange(40), "mae")["mae"]
+    assert estimate.low is None and "5 or more scored groups" in estimate.note
+    estimate = estimates(dataset_of(np.zeros(40)), splits, [0.1] * 40, "mae")["mae"]
+    assert (estimate.value, estimate.low) == (approx(0.1), None) and "do not vary" in estimate.note
+
+
+def test_a_rare_cost_still_gets_finite_bounds():
+    dataset, cost = dataset_of(np.arange(60) % 2, ["a", "b"]), {"name": "c", "costs": {"fn": 9}}
+    estimate = estimates(dataset, holdout(60, 50), np.append(dataset.y[:-1], 0), cost)["c"]
+    assert 0 == estimate.low < estimate.value == approx(9 / 50) and estimate.high > 9 * 3 / 50
+
+
+@pytest.mark.parametrize("rows", [100, 3000])
+def test_every_metric_gets_an_interval_around_its_value(rows):
+    rng = np.random.default_rng(0)
+    y, labels = rng.uniform(5, 9, (rows, 2)), rng.integers(3, size=rows)
+    weights = rng.integers(3, size=rows) / 2
+    for dataset, answers in [
+        (dataset_of(y, weights=weights), y + rng.normal(size=y.shape)),
+        (dataset_of(labels, list("abc")), noisy_classifier(labels, rng, classes=3)),
+        (dataset_of(labels % 2, list("ab"), weights=weights), noisy_classifier(labels % 2, rng)),
+    ]:
+        for name, each in estimates(dataset, holdout(rows, rows - 10), answers).items():
+            assert each.low < each.value < each.high, name
+
+
+def test_leave_one_out_pools_its_rows():
+    rng = np.random.default_rng(0)
+    y = np.arange(30) % 2
+    answers = noisy_classifier(y, rng)
+    found = estimates(dataset_of(y, ["a", "b"]), kfold(30, 30), answers, pooled=True)
+    assert found["recall"].value == approx(answers.values[y == 1].mean())
+    assert found["tp"].value == answers.values[y == 1].sum() and found["recall"].method == "Wilson"
+    assert found["roc_auc"].value is None and "cannot be ranked" in found["roc_auc"].note

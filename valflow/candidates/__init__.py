@@ -1,0 +1,1 @@
+"""What the driver builds from `models`: checked candidates, each with its pipeline spec."""

@@ -1,0 +1,236 @@
+"""Puts preprocessing, steps, an estimator and a model's options together into a recipe."""
+
+import pickle
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.multioutput import MultiOutputRegressor
+
+from valflow.candidates import preprocessing
+from valflow.candidates.building import has_tag, parts_of, picks_columns
+from valflow.candidates.by_column import (
+    Preprocessed,
+    address_by_name,
+    addresses_by_name,
+    names_by_column,
+)
+from valflow.candidates.caveats import caveats
+from valflow.candidates.class_params import (
+    match_class_weights,
+    names_about_labels,
+    needs_label_codes,
+    needs_reversed_labels,
+)
+from valflow.candidates.defaults import (
+    name_final_estimator,
+    suit_encoded_columns,
+    with_defaults,
+    with_role_aware_encoders,
+)
+from valflow.candidates.inner_search import refuse_in_inner_searches
+from valflow.candidates.listed_levels import match_listed_levels
+from valflow.candidates.options import check_options, threshold_of, with_early_stopping
+from valflow.candidates.values import refuse_invalid_values
+from valflow.config.models import ModelSettings, PreprocessSettings
+from valflow.data.dataset import Dataset
+from valflow.errors import InputError, Key, nearest
+from valflow.estimators import Booster, HistogramBoosting, booster_of
+from valflow.estimators.sweeps import rule_for
+from valflow.fitting.fitter import given_the_same_columns
+from valflow.fitting.input_files import files_named
+from valflow.metrics.metric import Metric
+from valflow.results.candidate import PipelineSpec, Sweep
+from valflow.results.folds import SplitPlan
+from valflow.results.study import Finding
+from valflow.runtime.cells import matches
+from valflow.runtime.transformers import BoosterFrame
+from valflow.support.pickled import Pickled, digest, pickled
+
+
+class Assembler:
+    def __init__(
+        self,
+        dataset: Dataset,
+        plan: SplitPlan,
+        metrics: list[Metric],
+        preprocess: PreprocessSettings | None,
+        seed: int,
+    ) -> None:
+        self.dataset, self.plan, self.metrics = dataset, plan, metrics
+        self.shared_preprocess, self.seed = preprocess, seed
+        self._preprocessors: dict[str, list[Pickled]] = {}
+
+    def spec(
+        self,
+        name: str,
+        model: ModelSettings,
+        steps: list[Any],
+        estimator: Any,
+        is_pipeline: bool,
+        varied_at: dict[str, Key],
+    ) -> tuple[PipelineSpec, tuple[Finding, ...]]:
+        """`varied_at` gives the config key of each option that comes from a grid."""
+        dataset = self.dataset
+
+        def key_of(option: str) -> Key:
+            return varied_at.get(option, ("models", name, option))
+
+        own_key = ("models", name)
+        match_class_weights(estimator, dataset, own_key)
+        for part in (part for whole in (*steps, estimator) for part in parts_of(whole)):
+            name_final_estimator(part)
+            if booster := booster_of(part):
+                booster.settle(part, own_key)
+        model = with_early_stopping(model, estimator)
+        check_options(model, steps, estimator, dataset, key_of)
+        features = self._features(model, key_of("features"))
+        if model.early_stopping and booster_of(estimator) is None:
+            rounds, size = model.early_stopping.rounds, model.early_stopping.size
+            estimator.set_params(n_iter_no_change=rounds, validation_fraction=size)
+            model = model.model_copy(update={"early_stopping": None})
+        settings, key = model.preprocess, key_of("preprocess")
+        if settings is None and not is_pipeline:
+            settings, key = (
+                self.shared_preprocess or PreprocessSettings(mode="auto"),
+                ("preprocess",),
+            )
+        settings = settings and self._with_columns_found(settings, key)
+        mode = settings.mode if settings else "none"
+        is_automatic = mode == "auto"
+        is_numeric = all(dataset.types[each] == "numeric" for each in features)
+        if mode == "none":
+            match_listed_levels([*steps, estimator], features, dataset, own_key)
+        if is_automatic and not is_numeric:
+            suit_encoded_columns(estimator)
+        *steps, estimator = (self._settled(part) for part in (*steps, estimator))
+        findings = caveats(name, steps, estimator, dataset, self.plan)
+        boosters = _outside_boosters(estimator)
+        first = self._preprocessing(settings, key, features, [*steps, estimator], is_pipeline)
+        order = preprocessing.block_order(dataset, features, settings)
+        given = Preprocessed(mode, features, order, is_numeric, not steps)
+        address_by_name(steps, estimator, given, dataset, own_key)
+        for part in (*steps, estimator):
+            if not addresses_by_name(part):
+                refuse_invalid_values(part, own_key, model)
+        files = files_named(
+            [*steps, estimator, *(each.load() for each in first if mode == "steps")], own_key
+        )
+        if boosters and (steps or not is_automatic):
+            gap_level = next((each.gap_level for each in boosters if each.gap_level), None)
+            steps = [*steps, BoosterFrame(gap_level)]
+        if dataset.y.ndim > 1 and not has_tag(estimator, "target_tags", "multi_output"):
+            estimator = MultiOutputRegressor(estimator)
+
+        stopping = model.early_stopping
+        reverses = needs_reversed_labels(estimator, dataset)
+        needs_codes = reverses or needs_label_codes(estimator, bool(stopping))
+        translated = names_about_labels(dataset, needs_codes)
+        translated += names_by_column(given)
+        refuse_in_inner_searches(estimator, translated, own_key)
+        spec = PipelineSpec(
+            features=tuple(features),
+            steps=(*first, *(_pickled(step, key_of("steps")) for step in steps)),
+            estimator=_pickled(estimator, key_of("estimator")),
+            seed=self.seed,
+            takes_label_codes=dataset.task == "classification" and needs_codes,
+            reverses_labels=reverses,
+            target_transform=model.target_transform,
+            early_stopping=(stopping.rounds, stopping.size) if stopping else None,
+            calibrate=model.calibrate,
+            threshold=threshold_of(model, self.metrics, dataset, key_of("threshold")),
+            files=files,
+        )
+        return _with_sweep(spec, estimator), findings
+
+    def _features(self, model: ModelSettings, key: Key) -> list[str]:
+        if model.features is None:
+            return self.dataset.features
+        return list(dict.fromkeys(self._column(name, key) for name in model.features))
+
+    def _column(self, name: str, key: Key) -> str:
+        found = matches(name, self.dataset.types)
+        if name not in self.dataset.types and len(found) != 1:
+            hint = nearest(name, self.dataset.types)
+            raise InputError(f"{name!r} is not among the features. {hint}", *key)
+        return self.dataset.column_named(name)
+
+    def _with_columns_found(self, settings: PreprocessSettings, key: Key) -> PreprocessSettings:
+        if not settings.columns:
+            return settings
+        columns = {self._column(n, (*key, "columns", n)): s for n, s in settings.columns.items()}
+        return settings.model_copy(update={"columns": columns})
+
+    def _settled(self, part: Any) -> Any:
+        return with_defaults(with_role_aware_encoders(part, self.dataset), self.dataset, self.seed)
+
+    def _preprocessing(
+        self,
+        settings: PreprocessSettings | None,
+        key: Key,
+        features: list[str],
+        following: list[Any],
+        is_pipeline: bool,
+    ) -> list[Pickled]:
+        booster = booster_of(following[-1])
+        keep_unseen = all(each.accepts_unseen_levels for each in _outside_boosters(following[-1]))
+        has_text = any(self.dataset.types[name] == "text" for name in features)
+        sparse = has_text and len(following) == 1 and has_tag(following[0], "input_tags", "sparse")
+        sparse = sparse and booster is None  # XGBoost would read a zero as missing
+        mode = settings.mode if settings else "none"
+        given = pickled(settings).key if settings and mode == "steps" else mode
+        dense = mode == "steps" and _refuses_sparse(following[0])
+        has_own_steps = is_pipeline and (len(following) > 1 or picks_columns(following[0]))
+        takes = preprocessing.taken_by(following) if mode == "auto" else "any"
+        keep_unseen = keep_unseen or mode == "auto"
+        memo = digest(given, features, sparse, dense, has_own_steps, keep_unseen, takes)
+        if memo not in self._preprocessors:
+            if mode == "auto":
+                rows = self.plan.validation[0].pool
+                made = preprocessing.automatic(self.dataset, features, rows, sparse, takes)
+            else:
+                made = preprocessing.fold_levels(self.dataset, features, keep_unseen)
+            if settings and mode == "steps":
+                made.append(preprocessing.explicit(self.dataset, features, settings, key, dense))
+                match_listed_levels(made, features, self.dataset, key)
+            elif mode == "none" and has_own_steps:
+                made += preprocessing.for_own_pipeline(self.dataset, features)
+            made = [self._settled(step) for step in made]
+            for step in made:
+                refuse_invalid_values(step, key)
+            self._preprocessors[memo] = [_pickled(step, key) for step in made]
+        return self._preprocessors[memo]
+
+
+def _pickled(part: Any, key: Key) -> Pickled:
+    try:
+        return pickled(part)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"{type(part).__name__} cannot be sent to a worker or saved: {error}.", *key
+        ) from None
+
+
+def _with_sweep(spec: PipelineSpec, estimator: Any) -> PipelineSpec:
+    rule = rule_for(estimator)
+    if rule is None or spec.early_stopping or spec.calibrate or spec.threshold is not None:
+        return spec
+    value = rule.value_of(estimator)
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < 1:
+        return spec
+    estimator.set_params(**{rule.parameter: 1})
+    family = digest(spec.step_keys[-1], pickled(estimator).key, spec.files)
+    return replace(spec, sweep=Sweep(family, int(value), int(value) if rule.is_linear else 1))
+
+
+def _outside_boosters(estimator: Any) -> list[Booster]:
+    """LightGBM, XGBoost and CatBoost, be they the estimator itself or members of its ensemble."""
+    found = (booster_of(part) for part in given_the_same_columns(estimator))
+    return [each for each in found if each and not isinstance(each, HistogramBoosting)]
+
+
+def _refuses_sparse(part: Any) -> bool:
+    """Only scikit-learn's own tags can be relied on to say so."""
+    return type(part).__module__.startswith("sklearn.") and not has_tag(
+        part, "input_tags", "sparse"
+    )

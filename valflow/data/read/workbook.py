@@ -1,0 +1,77 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+from typing import Any
+
+import numpy as np
+
+from valflow.config.datasets import ReadSettings
+from valflow.data.read.files import File
+from valflow.data.read.header import HEAD_ROWS, Expected, SourceRow, columns_of, find_layout
+from valflow.data.read.table import Table, make_table
+from valflow.errors import InputError, nearest
+from valflow.runtime.cells import as_text, folded, matches
+
+
+def read_workbook(file: File, read: ReadSettings, expected: Expected) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with file.open() as stream:
+        content = io.BytesIO(stream.read())
+    try:
+        workbook = CalamineWorkbook.from_filelike(content)
+        sheet = _choose_sheet(file.name, workbook, read.sheet, expected)
+        cells = sheet.to_python(skip_empty_area=False) if sheet.height else []
+    except CalamineError as error:
+        raise InputError(f"{file.name} is not a readable workbook: {error}", "path") from None
+    source = f"{file.name}, sheet {sheet.name!r}"
+    rows = [SourceRow(line, list(map(as_text, row))) for line, row in enumerate(cells, start=1)]
+    while rows and not any(rows[-1].cells):
+        rows.pop()
+    rows = rows[read.skip or 0 :]
+    layout = find_layout(source, rows[:HEAD_ROWS], expected, skipped=read.skip is not None)
+    lines = [row.line for row in rows if layout.is_row(row)]
+    columns = columns_of(source, rows, layout)
+    # Numbers stay numbers, so that 1.234 is never taken for 1234 beside text such as 2,5.
+    for position, column in enumerate(zip(*(cells[line - 1] for line in lines), strict=True)):
+        numbers = [cell for cell in column if cell != ""]
+        if all(type(cell) in (int, float) for cell in numbers) and any(n % 1 for n in numbers):
+            columns[position] = np.array([np.nan if cell == "" else cell for cell in column])
+    return make_table(
+        source,
+        layout.header,
+        columns,
+        lambda position: f"{source}, line {lines[position]}",
+        findings=layout.findings,
+    )
+
+
+def _holds_data(sheet: Any, expected: Expected) -> bool:
+    """Whether it is more than a page of notes, which has one column or none of the names."""
+    if expected.headers or not expected.names:
+        return sheet.width > 1
+    cells = {folded(cell) for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row}
+    return sheet.width > 1 and not cells.isdisjoint(map(folded, expected.names))
+
+
+def _choose_sheet(source: str, workbook: Any, wanted: int | str | None, expected: Expected) -> Any:
+    names = workbook.sheet_names
+
+    def load(name: str) -> Any:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+    if wanted is None:
+        sheets = list(map(load, names))
+        filled = [sheet for sheet in sheets if sheet.height > 1] or sheets[:1]
+        if len(filled) > 1:
+            filled = [sheet for sheet in filled if _holds_data(sheet, expected)] or filled
+        if len(filled) > 1:
+            listed = ", ".join(repr(sheet.name) for sheet in filled)
+            message = f"{source} has data on several sheets: {listed}. Name one in `read.sheet`."
+            raise InputError(message, "read", "sheet")
+        return filled[0]
+    if found := matches(str(wanted), names):
+        return load(found[0])
+    if isinstance(wanted, int) and 0 <= wanted < len(names):
+        return load(names[wanted])
+    raise InputError(f"{source} has no sheet {wanted!r}. {nearest(wanted, names)}", "read", "sheet")

@@ -1,0 +1,79 @@
+"""The tasks that wait, and which worker gets which.
+
+A worker keeps to one split until that is done, so it preprocesses that split once. Within a split
+the slowest tasks go first, and at the end idle workers share what is left.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Hashable
+
+from valflow.engine.tasks import FitTask
+
+_MOST_IN_A_BATCH = 64
+
+
+class Scheduler:
+    def __init__(
+        self, still_wanted: Callable[[FitTask], FitTask | None] = lambda task: task
+    ) -> None:
+        self._still_wanted = still_wanted
+        self._waiting: dict[int, list[FitTask]] = {}  # by split; the next to run is last
+        self._unclaimed: deque[int] = deque()
+        self._claims: dict[Hashable, int] = {}
+        self._seconds: dict[str, float] = {}
+
+    def add(self, task: FitTask) -> None:
+        if task.split not in self._waiting:
+            self._waiting[task.split] = []
+            self._unclaimed.append(task.split)
+        self._waiting[task.split].append(task)
+
+    def record(self, task: FitTask, seconds: float) -> None:
+        self._seconds[task.specs[0].key] = seconds
+
+    def expected_seconds(self, task: FitTask) -> float:
+        return self._seconds.get(task.specs[0].key, math.inf)
+
+    def take(self, worker: Hashable, seconds: float, is_idle: bool) -> list[FitTask]:
+        """About `seconds` of work from one split. Only an idle worker is given more than that."""
+        batch: list[FitTask] = []
+        while not batch and (split := self._split_for(worker, is_idle)) is not None:
+            waiting = self._waiting[split]
+            while waiting and len(batch) < _MOST_IN_A_BATCH:
+                if (task := self._still_wanted(waiting.pop())) is None:
+                    continue
+                seconds -= self.expected_seconds(task)
+                if seconds < 0 and (batch or not is_idle):
+                    waiting.append(task)
+                    return batch
+                batch.append(task)
+            if not waiting:
+                del self._waiting[split]
+        return batch
+
+    def _split_for(self, worker: Hashable, is_idle: bool) -> int | None:
+        if (claimed := self._claims.get(worker)) in self._waiting:
+            return claimed
+        while self._unclaimed and self._unclaimed[0] not in self._waiting:
+            self._unclaimed.popleft()
+        # Near the end, a busy worker must not hold a split back from one that is free sooner.
+        if self._unclaimed and (is_idle or len(self._unclaimed) > len(self._claims)):
+            split = self._unclaimed.popleft()
+        elif self._waiting and is_idle:
+            split = max(self._waiting, key=lambda each: len(self._waiting[each]))
+        else:
+            return None
+        self._claims[worker] = split
+        self._order(self._waiting[split])
+        return split
+
+    def _order(self, tasks: list[FitTask]) -> None:
+        """Tasks that share their steps stay together. Of untimed ones, the last listed is first."""
+        slowest: dict[str, tuple[float, int]] = {}
+        for task in tasks:
+            steps, own = task.specs[0].step_keys[-1], (self.expected_seconds(task), task.number)
+            slowest[steps] = max(slowest.get(steps, own), own)
+        tasks.sort(
+            key=lambda task: (slowest[task.specs[0].step_keys[-1]], self.expected_seconds(task))
+        )

@@ -1,0 +1,122 @@
+"""LightGBM."""
+
+import contextlib
+import io
+import re
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+
+from valflow.estimators.adapter import Booster, EvalSet, category_columns
+
+# These act only where LightGBM reads a text file itself.
+_FOR_FILES = """
+    blacklist group group_column group_id ignore_column ignore_feature label label_column query
+    query_column query_id weight weight_column
+""".split()
+
+
+class LightGBM(Booster):
+    # Where two spellings are set, LightGBM ignores one. Its estimators set many by default.
+    aliases: ClassVar[dict[str, str]] = {
+        "boosting_type": "boosting boost",
+        "categorical_feature": "cat_feature categorical_column cat_column categorical_features",
+        "colsample_bytree": "feature_fraction sub_feature",
+        "early_stopping_rounds": "early_stopping_round early_stopping n_iter_no_change",
+        "feature_contri": "feature_contrib fc fp feature_penalty",
+        "forcedsplits_filename": "fs forced_splits_filename forced_splits_file forced_splits",
+        "is_unbalance": "unbalance unbalanced_sets",
+        "learning_rate": "shrinkage_rate eta",
+        "metric": "metrics metric_types",
+        "min_child_samples": "min_data_in_leaf min_data_per_leaf min_data min_samples_leaf",
+        "min_child_weight": "min_sum_hessian_in_leaf min_sum_hessian_per_leaf min_sum_hessian "
+        "min_hessian",
+        "min_split_gain": "min_gain_to_split",
+        "monotone_constraints": "mc monotone_constraint monotonic_cst",
+        "n_estimators": "num_iterations num_iteration n_iter num_tree num_trees num_round "
+        "num_rounds nrounds num_boost_round max_iter",
+        "neg_bagging_fraction": "neg_sub_row neg_subsample neg_bagging",
+        "pos_bagging_fraction": "pos_sub_row pos_subsample pos_bagging",
+        "n_jobs": "num_threads num_thread nthread nthreads",
+        "num_leaves": "num_leaf max_leaves max_leaf max_leaf_nodes",
+        "objective": "objective_type app application loss",
+        "random_state": "seed random_seed",
+        "reg_alpha": "lambda_l1 l1_regularization",
+        "reg_lambda": "lambda_l2 lambda l2_regularization",
+        "subsample": "bagging_fraction sub_row bagging",
+        "subsample_for_bin": "bin_construct_sample_cnt",
+        "subsample_freq": "bagging_freq",
+        "verbose": "verbosity",
+    }
+    input_files = ("forcedsplits_filename", "forcedbins_filename")
+    watches_label_codes = True
+
+    def ignored(self, estimator: Any, extra: dict[str, Any]) -> list[str]:
+        known = {each for name in self.aliases for each in self.spellings(name)}
+        unknown = [name for name in extra if name not in known and _is_unknown(name, extra[name])]
+        return unknown + [name for name in extra if name in _FOR_FILES]
+
+    def defaults(self, estimator: Any) -> dict[str, Any]:
+        quiet = {"verbose": -1} if self.value(estimator, "verbose") is None else {}
+        # Left alone, LightGBM picks its histogram layout by timing both.
+        layout = {} if self.value(estimator, "force_row_wise") else {"force_col_wise": True}
+        return quiet | layout
+
+    def watch(self, estimator: Any, eval_set: EvalSet) -> dict[str, Any]:
+        import lightgbm
+
+        self._stop_only_by_callback(estimator)
+        stop = lightgbm.early_stopping(
+            eval_set.patience,
+            first_metric_only=bool(self.value(estimator, "first_metric_only")),
+            min_delta=self.value(estimator, "early_stopping_min_delta") or 0.0,
+            verbose=False,
+        )
+        return {
+            "eval_X": eval_set.X,
+            "eval_y": eval_set.y,
+            "eval_sample_weight": None if eval_set.weights is None else [eval_set.weights],
+            "callbacks": [stop],
+        }
+
+    def rounds(self, estimator: Any) -> int:
+        return int(estimator.best_iteration_ or estimator.n_estimators_)
+
+    def fix_rounds(self, estimator: Any, stopped: Any) -> None:
+        self._stop_only_by_callback(estimator)
+        self.assign(estimator, "n_estimators", self.rounds(stopped))
+
+    def complete(self, estimator: Any, X: Any, arguments: dict[str, Any]) -> None:
+        if not type(estimator).__module__.startswith("lightgbm."):
+            return  # a subclass's `fit` may take anything
+        listed = self.value(estimator, "categorical_feature")
+        if isinstance(listed, list | tuple):
+            # As a parameter it gives way to the frame's own categories.
+            own = [X.columns.get_loc(name) for name in category_columns(X)]
+            arguments["categorical_feature"] = list(dict.fromkeys([*listed, *own]))
+        # A round that finds no split leaves no tree, so the n-th tree may come from a later round.
+        kept: list[int] = []
+        estimator.trees_after_each_round_ = kept
+        counting = [lambda round: kept.append(round.model.current_iteration())]
+        arguments["callbacks"] = counting + arguments.get("callbacks", [])
+
+    def _stop_only_by_callback(self, estimator: Any) -> None:
+        if self.value(estimator, "early_stopping_rounds") is not None:
+            self.assign(estimator, "early_stopping_rounds", 0)
+
+
+def _is_unknown(name: str, value: Any) -> bool:
+    """LightGBM publishes no list of its parameters, but it says when it meets a stranger."""
+    import lightgbm
+
+    said = io.StringIO()
+    data = lightgbm.Dataset(np.zeros((2, 1)), params={name: value, "verbose": 0, "num_threads": 1})
+    with (
+        contextlib.redirect_stdout(said),
+        contextlib.redirect_stderr(said),
+        warnings.catch_warnings(action="ignore"),
+        contextlib.suppress(Exception),  # it knows the name, and the fit will say what is wrong
+    ):
+        data.construct()
+    return bool(re.search(rf"Unknown parameter: {re.escape(name)}$", said.getvalue(), re.M))

@@ -1,0 +1,1 @@
+"""What a worker runs: one pipeline spec, fitted on training rows."""

@@ -1,0 +1,210 @@
+"""Fits one recipe on training rows. Nothing here sees any other row."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from valflow.candidates.by_column import address_by_position, addresses_by_name
+from valflow.candidates.class_params import codes_among, encode_class_weights
+from valflow.data.dataset import Dataset
+from valflow.errors import FitError
+from valflow.estimators import EvalSet, booster_of
+from valflow.estimators.forests import is_forest
+from valflow.estimators.scikit_learn import fix_own_rounds, stops_by_itself
+from valflow.fitting.blame import candidates_code
+from valflow.fitting.column_names import column_names
+from valflow.fitting.fitter import FOLDS, Fitter, take
+from valflow.fitting.input_files import require_unchanged
+from valflow.fitting.transform_cache import TransformCache, Transformed, alters_input, own_copy
+from valflow.metrics.threshold import tune_threshold
+from valflow.results.candidate import PipelineSpec
+from valflow.runtime.pipeline import Answers, FittedPipeline, GivenMargins
+from valflow.splits.inner import inner_folds, inner_holdout
+from valflow.support.pickled import Pickled
+
+# Their `predict` is the likeliest class of `predict_proba`, so one pass gives both.
+_PREDICT_THE_LIKELIEST = """
+    RandomForestClassifier ExtraTreesClassifier DecisionTreeClassifier BaggingClassifier
+    HistGradientBoostingClassifier GradientBoostingClassifier KNeighborsClassifier
+    LogisticRegression MLPClassifier CalibratedClassifierCV LGBMClassifier XGBClassifier
+    CatBoostClassifier GaussianNB LinearDiscriminantAnalysis QuadraticDiscriminantAnalysis
+""".split()
+
+
+@dataclass
+class Fit:
+    pipeline: FittedPipeline
+    data: Transformed  # the data as the estimator saw them
+    alters_input: bool = False
+    rounds: int | None = None
+
+    def transformed(self, rows: np.ndarray) -> Any:
+        return own_copy(self.data.apply(rows), self.alters_input)
+
+    def answer(self, rows: np.ndarray) -> Answers:
+        X = self.transformed(rows)
+        with candidates_code():
+            return self.pipeline.answer_transformed(X)
+
+
+def fit_pipeline(
+    spec: PipelineSpec,
+    transforms: TransformCache,
+    rows: np.ndarray,
+    threads: int = 1,
+    uses_every_row: bool = False,
+) -> Fit:
+    """Calibration and a tuned threshold are learned from out-of-fold scores of these rows.
+
+    With `uses_every_row`, a fit that stops early is made again on all rows, at the rounds it kept.
+    """
+    dataset = transforms.dataset
+    fit = _fit_estimator(spec, transforms, rows, threads)
+    stopped = fit.pipeline.estimator
+    if uses_every_row and (spec.early_stopping or stops_by_itself(stopped)):
+        whole = replace(spec, early_stopping=None)
+        fit = replace(_fit_estimator(whole, transforms, rows, threads, stopped), rounds=fit.rounds)
+    require_unchanged(spec.files)
+    pipeline = fit.pipeline
+    if spec.calibrate or isinstance(spec.threshold, Pickled):
+        scored, scores = _out_of_fold_scores(spec, transforms, rows)
+    if spec.calibrate:
+        weights = take(dataset.weights, scored)
+        pipeline.calibrator = _calibrator(spec.calibrate, scores, dataset.y[scored], weights)
+        scores = pipeline.calibrator.predict_proba(scores)
+    if isinstance(spec.threshold, Pickled):
+        metric, bounds = spec.threshold.load()
+        positive_scores = scores[:, dataset.positive]
+        pipeline.threshold = float(tune_threshold(dataset, scored, positive_scores, metric, bounds))
+    else:
+        pipeline.threshold = spec.threshold
+    return fit
+
+
+def _fit_estimator(
+    spec: PipelineSpec,
+    transforms: TransformCache,
+    rows: np.ndarray,
+    threads: int = 1,
+    stopped: Any = None,
+) -> Fit:
+    """`stopped` is an estimator whose rounds this one takes over."""
+    dataset = transforms.dataset
+    if spec.early_stopping:
+        patience, share = spec.early_stopping
+        kept, out = inner_holdout(dataset, rows, share, spec.seed)
+        rows, eval_rows = rows[kept], rows[out]
+    data = transforms.fitted(spec, rows)
+    with candidates_code():
+        estimator = spec.estimator.load()
+    booster = booster_of(estimator)
+    if stopped is not None:
+        (booster.fix_rounds if booster else fix_own_rounds)(estimator, stopped)
+    if addresses_by_name(estimator):
+        address_by_position(estimator, column_names(data), spec.features)
+    alters = alters_input(estimator)
+    labels, label_codes = data.y, None
+    if spec.takes_label_codes and dataset.classes is not None:
+        label_codes, labels = _encoded(data, dataset, spec.reverses_labels)
+        encode_class_weights(estimator, dataset.classes, label_codes)
+
+    eval_set = None
+    if spec.early_stopping:
+        if dataset.classes is not None:  # a booster cannot watch a class that it never saw
+            eval_rows = eval_rows[np.isin(dataset.y[eval_rows], dataset.y[rows])]
+        y = transforms.target(spec, eval_rows)
+        y = y if label_codes is None else codes_among(label_codes, dataset.y[eval_rows])
+        weights = _eval_weights(dataset, data, rows, eval_rows)
+        eval_set = EvalSet(data.apply(eval_rows), y, weights, patience)
+
+    # A forest's trees are the same on any number of threads; its summed predictions are not.
+    is_threaded = threads > 1 and is_forest(estimator)
+    np.random.seed(spec.seed)  # for code that draws from the global generator
+    if is_threaded:
+        estimator.set_params(n_jobs=threads)
+    X, labels, weights = own_copy((data.X, labels, data.weights), alters)
+    estimator = Fitter(dataset, spec.seed).fit(estimator, X, labels, weights, data.rows, eval_set)
+    if is_threaded:
+        estimator.set_params(n_jobs=None)
+
+    pipeline = FittedPipeline(
+        features=list(spec.features),
+        transformers=data.transformers,
+        estimator=estimator,
+        classes=dataset.classes,
+        label_codes=label_codes,
+        predicts_likeliest=_predicts_likeliest(estimator, alters),
+        target_transform=spec.target_transform,
+        positive=dataset.positive,
+    )
+    return Fit(pipeline, data, alters, booster.rounds(estimator) if booster and eval_set else None)
+
+
+def _eval_weights(
+    dataset: Dataset, data: Transformed, rows: np.ndarray, eval_rows: np.ndarray
+) -> np.ndarray | None:
+    """After a sampler, the watched classes must weigh what the fitted ones do."""
+    weights = take(dataset.weights, eval_rows)
+    if dataset.classes is None or data.rows is rows:
+        return weights
+    count = len(dataset.classes)
+    before = np.bincount(dataset.y[rows], minlength=count)
+    after = np.bincount(_class_codes(data, dataset), minlength=count)
+    if np.array_equal(before, after):
+        return weights
+    factors = (after / before.clip(min=1))[dataset.y[eval_rows]]
+    return factors if weights is None else factors * weights
+
+
+def _class_codes(data: Transformed, dataset: Dataset) -> np.ndarray:
+    assert dataset.classes is not None
+    is_known = data.rows is not None
+    return dataset.y[data.rows] if is_known else np.searchsorted(dataset.classes, data.y)
+
+
+def _encoded(data: Transformed, dataset: Dataset, reverse: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The classes that the training rows have, and each row's position among those."""
+    codes = _class_codes(data, dataset)
+    present = np.flatnonzero(np.bincount(codes))[:: -1 if reverse else 1]
+    return present, codes_among(present, codes)
+
+
+def _out_of_fold_scores(
+    spec: PipelineSpec, transforms: TransformCache, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    plain = replace(spec, calibrate=None, threshold=None)
+    scored: list[np.ndarray] = []
+    scores: list[Any] = []
+    for kept, out in inner_folds(transforms.dataset, rows, FOLDS, spec.seed):
+        if len(np.unique(transforms.dataset.y[rows[kept]])) < 2:
+            continue  # as the earliest rows of a time series may be
+        fit = _fit_estimator(plain, transforms, rows[kept])
+        if spec.calibrate:
+            X = fit.transformed(rows[out])
+            with candidates_code():
+                scores.append(fit.pipeline.margins(X))
+        else:
+            answers = fit.answer(rows[out])
+            scores.append(answers.decision if answers.proba is None else answers.proba)
+        if scores[-1] is None or not np.isfinite(scores[-1]).all():
+            raise FitError("It gave no finite scores to calibrate or to put a threshold on.")
+        scored.append(rows[out])
+    if not scored or len(np.unique(transforms.dataset.y[np.concatenate(scored)])) < 2:
+        raise FitError("too few training rows of each class to calibrate or tune a threshold")
+    return np.concatenate(scored), np.concatenate(scores)
+
+
+def _calibrator(method: str, scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Any:
+    from sklearn.calibration import CalibratedClassifierCV
+
+    everything = np.arange(len(y))
+    calibrator = CalibratedClassifierCV(
+        GivenMargins(), method=method, cv=[(everything, everything)]
+    )
+    with candidates_code():
+        return calibrator.fit(scores, y, sample_weight=weights).set_params(cv=None)
+
+
+def _predicts_likeliest(estimator: Any, is_users_own: bool) -> bool:
+    return not is_users_own and type(estimator).__name__ in _PREDICT_THE_LIKELIEST

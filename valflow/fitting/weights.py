@@ -1,0 +1,112 @@
+"""Hands sample weights to an estimator, and through it to every predictor that it holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer
+from sklearn.utils.validation import has_fit_parameter
+
+from valflow.candidates.building import direct_parts, parameters, parts_of
+
+# These pass weights on by themselves, to parts that name them. Others need metadata routing.
+_PASS_WEIGHTS_ON = tuple(
+    """
+    AdaBoost Bagging CalibratedClassifierCV GridSearchCV MultiOutput RandomizedSearchCV RANSAC
+    Stacking TransformedTargetRegressor Voting
+    """.split()
+)
+_MAKE_THEIR_OWN_SCORER = ("RFECV", "LogisticRegressionCV")  # which could not ask for weights
+
+
+def takes_weights(estimator: Any) -> bool:
+    """Whether the weights can reach every predictor in it."""
+    if _takes_them_directly(estimator):
+        return True
+    holders = [part for part in parts_of(estimator) if _predictors(part)]
+    leaves = [part for each in holders for part in _predictors(each) if not _predictors(part)]
+    return (
+        bool(leaves)
+        and all(_names_weights(part) and hasattr(part, "set_fit_request") for part in leaves)
+        and all(_routes(part) for part in holders)
+    )
+
+
+def holds_predictors(step: Any) -> bool:
+    return bool(_predictors(step))
+
+
+@contextmanager
+def weighing(estimator: Any, weights: np.ndarray | None) -> Iterator[dict[str, Any]]:
+    """The arguments for a call to `fit`, which must be made inside."""
+    if weights is None or not takes_weights(estimator):
+        yield {}
+    elif _takes_them_directly(estimator):
+        yield {"sample_weight": weights}
+    else:
+        with config_context(enable_metadata_routing=True):
+            for part in parts_of(estimator):
+                _request(part)
+            yield {"sample_weight": weights}
+
+
+def _takes_them_directly(estimator: Any) -> bool:
+    name, inside = type(estimator).__name__, _predictors(estimator)
+    if not inside or not _is_scikit_learns(estimator):
+        return _names_weights(estimator)
+    if name.startswith("Bagging"):
+        return True  # it draws its samples by weight
+    return name.startswith(_PASS_WEIGHTS_ON) and all(
+        _names_weights(part) and _takes_them_directly(part) for part in inside
+    )
+
+
+def _predictors(estimator: Any) -> list[Any]:
+    """Those that it holds, and the containers that lead to others."""
+    return [
+        part
+        for part in direct_parts(estimator)
+        if any(
+            hasattr(type(each), "predict") and not hasattr(each, "steps") for each in parts_of(part)
+        )
+    ]
+
+
+def _is_scikit_learns(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith(("sklearn.", "imblearn.pipeline"))
+
+
+def _names_weights(estimator: Any) -> bool:
+    return bool(has_fit_parameter(estimator, "sample_weight"))
+
+
+def _routes(holder: Any) -> bool:
+    """A sampler would change the rows and not their weights."""
+    if not _is_scikit_learns(holder) or any(
+        hasattr(p, "fit_resample") for p in direct_parts(holder)
+    ):
+        return False
+    try:
+        with config_context(enable_metadata_routing=True):
+            holder.get_metadata_routing()
+    except NotImplementedError:
+        return False
+    return True
+
+
+def _request(part: Any) -> None:
+    """As outside an ensemble, predictors are weighted and preprocessing is not."""
+    predicts, own = hasattr(type(part), "predict"), parameters(part, deep=False)
+    if _names_weights(part) and hasattr(part, "set_fit_request"):
+        part.set_fit_request(sample_weight=predicts)
+    if predicts and hasattr(part, "set_score_request"):
+        with suppress(TypeError):  # its `score` takes no weights
+            part.set_score_request(sample_weight=True)
+    scoring = own.get("scoring")
+    if type(part).__name__ in _MAKE_THEIR_OWN_SCORER and scoring in (None, "warn"):
+        scoring = "accuracy" if is_classifier(part) else "r2"
+    if isinstance(scoring, str) and "cv" in own:
+        part.set_params(scoring=get_scorer(scoring).set_score_request(sample_weight=True))

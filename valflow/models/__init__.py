@@ -1,1 +1,0 @@
-"""Settings in, candidates out; and how one is fitted."""

@@ -1,0 +1,184 @@
+"""Charts that compare candidates."""
+
+from collections import defaultdict
+
+import numpy as np
+from markupsafe import Markup
+
+from valflow.report.charts import axes
+from valflow.report.charts.common import RangeBar, ranges
+from valflow.report.charts.svg import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    Figure,
+    Plot,
+    drawing,
+    element,
+    text,
+)
+from valflow.report.digits import Digits
+from valflow.report.quadrants import NAMES, dividing_score
+from valflow.report.shortlist import mean_of, ranked, sign_of
+from valflow.results.study import CandidateResult, Estimate, Ranking, StudyResult
+
+MOST_POINTS = 2_000
+MOST_CURVES = 15
+WHISKER = 130
+
+
+def whisker_axis(result: StudyResult) -> axes.Axis:
+    """From the best candidate to the baseline, so that one wild score does not flatten the rest."""
+    values = [mean_of(result.baseline.val, result.metric)]
+    for each in (ranked(result)[0], result.chosen_candidate):
+        values.append(mean_of(each.val, result.metric))
+        values += [each.interval.low, each.interval.high] if each.interval else []
+    return axes.linear("", np.array(values, dtype=float))
+
+
+def whisker(axis: axes.Axis, mean: float | None, interval: Estimate | None) -> Markup:
+    """A mean and its interval, to stand in a table's cell. An arrow is a mean off the scale."""
+    if mean is None:
+        return Markup()
+
+    def across(value: float) -> float:
+        return 5 + (WHISKER - 10) * min(max(float(axis.place(value)), 0), 1)
+
+    x, parts = across(mean), []
+    if interval and interval.low is not None and interval.high is not None:
+        parts.append(
+            element("path", d=f"M{across(interval.low):.1f},7H{across(interval.high):.1f}")
+        )
+    if axis.low <= mean <= axis.high:
+        parts.append(element("circle", cx=x, cy=7, r=3))
+    else:
+        back = 6 if mean < axis.low else -6
+        parts.append(element("path", d=f"M{x:.1f},7l{back},-3v6z"))
+    return drawing(WHISKER, 14, parts, "interval")
+
+
+def quadrant_figure(result: StudyResult) -> list[Figure]:
+    divide, metric = dividing_score(result), result.metric
+    scored = _scored(result)[:MOST_POINTS]
+    if divide is None or not scored:
+        return []
+    means = _means(result, scored)
+    baseline = mean_of(result.baseline.val, metric) or 0.0
+    # Scores far beyond the baseline's stand at the edge.
+    reach = 3 * abs(baseline - divide) or np.inf
+    shown = means.clip(divide - reach, divide + reach)
+    cover = [baseline, divide + (divide - baseline) / 2]
+    plot = Plot(
+        axes.linear(f"training {metric}", [*shown[:, 0], *cover], margin=0.08),
+        axes.linear(f"validation {metric}", [*shown[:, 1], *cover], margin=0.12),
+    )
+    plot.horizontal(divide)
+    plot.vertical(divide)
+    for (small_train, small_val), name in NAMES.items():
+        on_left, below = (small == (sign_of(result) > 0) for small in (small_train, small_val))
+        x, anchor = (plot.left + 4, "start") if on_left else (plot.right - 4, "end")
+        y = plot.bottom - 5 if below else plot.top + 11
+        plot.parts.append(text(x, y, name, anchor, class_="corner"))
+    models = np.array([each.model for each in scored])
+    distinct = list(dict.fromkeys(models.tolist()))
+    for model, colour in zip(distinct, PALETTE, strict=False):
+        plot.points(shown[models == model, 0], shown[models == model, 1], colour, model)
+    if others := distinct[len(PALETTE) :]:
+        rest = shown[np.isin(models, others)]
+        plot.points(rest[:, 0], rest[:, 1], GREY, "other models")
+    for each, (train, val) in zip(scored, shown, strict=True):
+        if each.name == result.chosen:
+            plot.ring(train, val, "chosen")
+    digits = Digits.of(result, metric)
+    caption = (
+        f"The lines are at {digits(divide)}, a fifth of the way from the best validation score "
+        f"to the baseline's {digits(baseline)}."
+        if divide != baseline
+        else f"The lines are at the baseline's {digits(baseline)}, which no candidate beats."
+    )
+    if (np.abs(means - divide) > reach).any():
+        caption += " Scores off the scale are drawn at its end."
+    return [plot.figure("Training against validation", caption)]
+
+
+def setting_figures(result: StudyResult) -> list[Figure]:
+    """One chart for each hyperparameter that varies, the best models' first."""
+    by_model = defaultdict(list)
+    for each in _scored(result):
+        by_model[each.model].append(each)
+    varied = [
+        (key, candidates)
+        for candidates in by_model.values()
+        for key in dict.fromkeys(key for each in candidates for key in each.params)
+        if len({str(each.params[key]) for each in candidates if key in each.params}) > 1
+    ]
+    return [_setting_figure(result, *each) for each in varied[:MOST_CURVES]]
+
+
+def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateResult]) -> Figure:
+    having = [each for each in best_first if key in each.params]
+    best_at: dict[str, CandidateResult] = {}
+    for each in having:
+        best_at.setdefault(str(each.params[key]), each)
+    numeric = all(type(each.params[key]) in (int, float) for each in having)
+    if numeric:
+        places = {name: each.params[key] for name, each in best_at.items()}
+        whole = all(isinstance(value, int) for value in places.values())
+        x = axes.fitting(key, list(places.values()), whole=whole)
+    else:
+        own = (each for each in result.candidates if each.model == having[0].model)
+        written = (str(each.params.get(key)) for each in own)
+        names = [name for name in dict.fromkeys(written) if name in best_at]
+        places = {name: place for place, name in enumerate(names)}
+        x = axes.categories(key, names)
+    order = sorted(places, key=places.__getitem__)
+    across = [places[name] for name in order]
+    train, val = _means(result, [best_at[name] for name in order]).T
+    chosen = [each for each in having if each.name == result.chosen]
+    cover = np.concatenate([train, val, _means(result, chosen)[:, 1]])
+    y = axes.fitting(result.metric, np.maximum(cover, val.min() / 10) if val.min() > 0 else cover)
+    plot = Plot(x, y if y.log else axes.linear(result.metric, cover))
+
+    # Under a random search every value comes with other settings, so a line would be noise.
+    scattered = len(best_at) == len(having) and len({_others(e, key) for e in having}) > 1
+    for values, colour, name in ((train, ORANGE, "training"), (val, BLUE, "validation")):
+        values = np.maximum(values, plot.y.low)
+        if numeric and not scattered:
+            plot.line(across, values, colour)
+        plot.points(across, values, colour, name)
+    for each in chosen:
+        plot.ring(places[str(each.params[key])], _means(result, [each])[0, 1], "chosen")
+    caption = "At each value, the best of the other settings." if len(best_at) < len(having) else ""
+    if scattered:
+        caption = "The other settings differ from point to point."
+    return plot.figure(f"{having[0].model}: {key}", caption)
+
+
+def rank_figure(ranking: Ranking) -> Figure:
+    half = ranking.critical_difference / 2
+    order = sorted(ranking.mean_ranks.items(), key=lambda each: each[1])
+    rows = [
+        RangeBar(model, rank, rank - half, rank + half, GREEN if rank == order[0][1] else BLUE)
+        for model, rank in order
+    ]
+    caption = "Bars are one critical difference long: two that do not overlap differ (Nemenyi)."
+    return ranges(rows, "mean rank (1 is best)", [1, len(rows)]).figure("Mean ranks", caption)
+
+
+def _scored(result: StudyResult) -> list[CandidateResult]:
+    return [
+        each
+        for each in ranked(result)
+        if each.status == "ok" and mean_of(each.val, result.metric) is not None
+    ]
+
+
+def _means(result: StudyResult, candidates: list[CandidateResult]) -> np.ndarray:
+    means = [(mean_of(c.train, result.metric), mean_of(c.val, result.metric)) for c in candidates]
+    return np.array(means, dtype=float).reshape(-1, 2)
+
+
+def _others(candidate: CandidateResult, key: str) -> str:
+    return str({name: value for name, value in candidate.params.items() if name != key})

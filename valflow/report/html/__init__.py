@@ -1,0 +1,1 @@
+"""The HTML report, and a study as a notebook shows it."""

@@ -1,0 +1,197 @@
+"""A study's report: one page that needs no network and no scripts."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from valflow.report import listings, sentences
+from valflow.report.charts import scores, variation
+from valflow.report.charts.classifier import classifier_figures
+from valflow.report.charts.regressor import regressor_figures
+from valflow.report.charts.split_bars import protocol_figure
+from valflow.report.charts.svg import Figure
+from valflow.report.digits import COUNTS, counted, listed, shortened
+from valflow.report.html import details
+from valflow.report.html.templating import render
+from valflow.report.listings import Listing, ListingRow
+from valflow.report.shortlist import ranked
+from valflow.results.study import Ranking, StudyResult
+
+LEADERS = 15
+MOST_CANDIDATES = 500
+MOST_ROWS = 50
+MOST_MESSAGES = 20
+MESSAGE_LENGTH = 1_000
+CONFIG_LENGTH = 200_000
+OPEN_ROWS = 14
+
+
+@dataclass
+class PageTable:
+    listing: Listing
+    title: str = ""
+    folded: bool = False
+
+
+@dataclass
+class PageSection:
+    title: str
+    intro: str = ""
+    figures: list[Figure] = field(default_factory=list)
+    tables: list[PageTable] = field(default_factory=list)
+
+
+def render_report(
+    name: str,
+    result: StudyResult,
+    predictions: pd.DataFrame,
+    config_yaml: str,
+    ranking: Ranking | None = None,
+) -> str:
+    sections = [
+        _protocol(result),
+        _leaderboard(result),
+        _fit(result),
+        _estimates(result),
+        _held_out(result, predictions),
+        _segments(result),
+        _stability(result),
+    ]
+    if ranking:
+        figures, table = [scores.rank_figure(ranking)], PageTable(listings.ranks(ranking))
+        sections.append(PageSection(f"Over {len(ranking.scores)} datasets", "", figures, [table]))
+    for section in sections:
+        section.tables = [table for table in section.tables if table.listing.rows]
+    return render(
+        "report.html",
+        name=name,
+        result=result,
+        sections=[each for each in sections if each.figures or each.tables],
+        facts=_facts(result),
+        config=shortened(config_yaml, CONFIG_LENGTH),
+    )
+
+
+def _protocol(result: StudyResult) -> PageSection:
+    protocol = result.protocol
+    intro = [sentences.sentence(protocol.description)]
+    if protocol.group:
+        intro.append(f"Rows with the same {protocol.group} stay on one side of every split.")
+    if protocol.time:
+        intro.append(f"Training rows always come earlier in {protocol.time}.")
+    if protocol.weight:
+        intro.append(f"Rows are weighted by {protocol.weight}.")
+    intro.append(sentences.REFITS[protocol.refit])
+    return PageSection("Protocol", " ".join(intro), [protocol_figure(result)])
+
+
+def _leaderboard(result: StudyResult) -> PageSection:
+    tables = [PageTable(details.leaderboard(result, LEADERS))]
+    count = len(ranked(result))
+    if count > LEADERS:
+        title = f"{'All' if count <= MOST_CANDIDATES else 'The best'} {min(count, MOST_CANDIDATES)}"
+        tables.append(
+            PageTable(details.leaderboard(result, MOST_CANDIDATES), f"{title} candidates", True)
+        )
+    if len(result.directions) > 1:
+        every = details.all_metrics(result, MOST_ROWS)
+        large = max(len(every.rows), len(every.header)) > 8
+        tables.append(PageTable(every, "Validation means of every metric", large))
+    tables += [
+        PageTable(listings.per_model(result), "Each model's best"),
+        PageTable(
+            _messages("candidates and error", sentences.failures(result)), "Failed, so not chosen"
+        ),
+        PageTable(
+            _messages("warning", sentences.warnings(result)), "What estimators warned of", True
+        ),
+    ]
+    return PageSection("Leaderboard", tables=tables)
+
+
+def _messages(header: str, lines: list[str]) -> Listing:
+    rows = [ListingRow([shortened(line, MESSAGE_LENGTH)]) for line in lines[:MOST_MESSAGES]]
+    more = len(lines) - len(rows)
+    return Listing([header], rows, [f"{more:,} more are in result.json."] if more else [])
+
+
+def _fit(result: StudyResult) -> PageSection:
+    intro = (
+        "A candidate generalises if it does well on both its training rows and held-out rows. "
+        "It is overfit if only on the first, lucky if only on the second, and poor if on neither."
+    )
+    figures = scores.quadrant_figure(result) + scores.setting_figures(result)
+    return PageSection("Training and validation", intro, figures)
+
+
+def _estimates(result: StudyResult) -> PageSection:
+    listing = listings.estimates(result, list(result.directions))
+    listing.header.append("method")
+    listing.words = (0, len(listing.header) - 1)
+    for row in listing.rows:
+        estimate = result.estimates.get(row.cells[0])
+        row.cells.append(estimate.method if estimate else "")
+    if any(name in COUNTS for name in result.directions):
+        listing.notes.append("Counts are for one split, so they grow with the rows that it scores.")
+    rows = "test rows" if result.baseline.test else "validation folds"
+    intro = (
+        "What to expect on new data. The baseline ignores the features; "
+        f"here it is scored on the same {rows}."
+    )
+    return PageSection("Every metric", intro, tables=[PageTable(listing)])
+
+
+def _held_out(result: StudyResult, predictions: pd.DataFrame) -> PageSection:
+    level = "test" if (predictions["level"] == "test").any() else "val"
+    rows = predictions[predictions["level"] == level]
+    splits = rows["fold"].nunique()
+    if level == "test":
+        intro = f"From the {counted(len(rows), 'prediction')} for test rows"
+    else:
+        intro = (
+            f"There are no test rows, so these are {counted(len(rows), 'validation prediction')}"
+        )
+    intro += f", pooled over {splits:,} splits." if splits > 1 else "."
+    if level == "val" and len(result.candidates) > 1:
+        intro += " The same rows chose the candidate, so they flatter it."
+    draw = classifier_figures if result.task == "classification" else regressor_figures
+    by_class = PageTable(
+        listings.classes(result, MOST_ROWS), "By class", len(result.by_class) > OPEN_ROWS
+    )
+    return PageSection("Held-out predictions", intro, draw(result, rows), [by_class])
+
+
+def _segments(result: StudyResult) -> PageSection:
+    others = [name for name in result.directions if name != result.metric and name not in COUNTS]
+    listing = listings.segments(result, MOST_ROWS, [result.metric, *others[:5]])
+    intro = f"Scores on the {'test' if result.test else 'validation'} rows of each segment."
+    return PageSection("Segments", intro, variation.segment_figure(result), [PageTable(listing)])
+
+
+def _stability(result: StudyResult) -> PageSection:
+    protocol = result.protocol
+    by_fold = details.validation_folds(result)
+    tables = [
+        PageTable(by_fold, "The chosen candidate, fold by fold", len(by_fold.rows) > OPEN_ROWS)
+    ]
+    if len(protocol.test) > 1:
+        tested = details.tested_splits(result)
+        tables.append(PageTable(tested, "Test splits", len(tested.rows) > OPEN_ROWS))
+    figures = variation.score_histograms(result) + variation.learned_figure(result)
+    return PageSection("Stability", " ".join(sentences.stability(result)), figures, tables)
+
+
+def _facts(result: StudyResult) -> dict[str, str]:
+    by_type: dict[str, list[str]] = {}
+    for name, kind in result.features.items():
+        by_type.setdefault(kind, []).append(name)
+    facts = {
+        "Run": result.run_id,
+        "Model": result.registered or result.model_uri,
+        "Data digest": result.digest,
+        "Features": "; ".join(f"{kind}: {listed(names, 30)}" for kind, names in by_type.items()),
+        "Seed": str(result.seed),
+        "Work": sentences.effort(result),
+        "Versions": ", ".join(f"{name} {version}" for name, version in result.versions.items()),
+    }
+    return {name: value for name, value in facts.items() if value}

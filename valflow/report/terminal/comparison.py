@@ -1,0 +1,177 @@
+"""What `valflow compare` prints: how studies differ, and how they score."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import pandas as pd
+import yaml
+from rich.console import Console
+
+from valflow.report.digits import Digits, p_value, shortened
+from valflow.report.listings import Listing, ListingRow
+from valflow.report.shortlist import sign_of
+from valflow.report.terminal.screen import fits, say, show
+from valflow.report.terminal.summary import RUN_PREFIX
+from valflow.results.study import Comparison, StudyResult
+
+MOST_DIFFERENCES = 40
+VALUE_LENGTH = 120
+
+
+class ComparedStudy(Protocol):
+    @property
+    def result(self) -> StudyResult: ...
+    @property
+    def experiment(self) -> str: ...
+    def artifact(self, name: str) -> bytes: ...
+
+
+def print_comparison(studies: Sequence[ComparedStudy], console: Console) -> None:
+    names = [(each.result.run_id or "")[:RUN_PREFIX] for each in studies]
+    rows = [
+        ListingRow([name, each.experiment, each.result.dataset, each.result.chosen])
+        for name, each in zip(names, studies, strict=True)
+    ]
+    show(console, Listing(["study", "experiment", "dataset", "chosen"], rows, words=(0, 1, 2, 3)))
+    console.print()
+    _print_differences(studies, names, console)
+    console.print()
+    show(console, _estimates([each.result for each in studies], names))
+    for name, other in zip(names[1:], studies[1:], strict=True):
+        console.print()
+        say(console, f"{name} against {names[0]}", "bold")
+        for line in _paired(other, studies[0]):
+            say(console, line, indent=2)
+
+
+def _print_differences(
+    studies: Sequence[ComparedStudy], names: list[str], console: Console
+) -> None:
+    facts = [_facts(each) for each in studies]
+    rows = []
+    for key in dict.fromkeys(key for each in facts for key in each):
+        values = [each.get(key, "-") for each in facts]
+        if len(set(values)) > 1:
+            rows.append(ListingRow([key, *(shortened(value, VALUE_LENGTH) for value in values)]))
+    if not rows:
+        say(console, "Their configs, data and versions are the same.")
+        return
+    more = len(rows) - MOST_DIFFERENCES
+    notes = [f"{more:,} more differences not shown."] if more > 0 else []
+    words = tuple(range(len(names) + 1))
+    listing = Listing(["what differs", *names], rows[:MOST_DIFFERENCES], notes, words)
+    if fits(console, listing):
+        show(console, listing)
+        return
+    say(console, "What differs", "bold")
+    for (key, *values), _ in listing.rows:
+        say(console, key)
+        for name, value in zip(names, values, strict=True):
+            say(console, value, "dim", label=f"{name}  ", indent=2)
+    for note in notes:
+        say(console, note, "dim")
+
+
+def _facts(study: ComparedStudy) -> dict[str, str]:
+    result = study.result
+    return {
+        "data digest": result.digest[:12],
+        "rows": f"{result.rows:,}",
+        **dict(_flattened(yaml.safe_load(study.artifact("config.yaml")) or {})),
+        **{f"{name} version": version for name, version in result.versions.items()},
+    }
+
+
+def _flattened(section: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in section.items():
+        if isinstance(value, dict) and value:
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            text = (
+                value
+                if isinstance(value, str)
+                else json.dumps(value, default=str, ensure_ascii=False)
+            )
+            yield f"{prefix}{key}", text
+
+
+def _estimates(results: list[StudyResult], names: list[str]) -> Listing:
+    selecting = [each.metric for each in results]
+    rows = []
+    for metric in dict.fromkeys([*selecting, *(m for each in results for m in each.estimates)]):
+        having = [(n, r) for n, r in zip(names, results, strict=True) if metric in r.estimates]
+        if len(having) < 2 and metric not in selecting:
+            continue
+        for place, (name, result) in enumerate(having):
+            digits, estimate = Digits.of(result, metric), result.estimates[metric]
+            source = "test rows" if result.test else "validation"
+            cells = [name, digits(estimate.value), digits.interval(estimate), source]
+            rows.append(ListingRow(["" if place else metric, *cells]))
+    return Listing(["metric", "study", "estimate", "95% interval", "from"], rows, words=(0, 1, 4))
+
+
+def _paired(study: ComparedStudy, reference: ComparedStudy) -> list[str]:
+    """The difference on each level where both scored the same targets on the same splits."""
+    result, first = study.result, reference.result
+    if first.metric not in result.directions:
+        return [f"Not paired: only one of them has {first.metric}."]
+    if (result.target, result.positive) != (first.target, first.positive):
+        return ["Not paired: their targets differ."]
+    lines = []
+    for level, title in (("test", "test"), ("val", "validation")):
+        if level == "test" and not (result.test or first.test):
+            continue
+        if not _same(study, reference, "splits.parquet", level, "^(fold|role|position|count)$"):
+            lines.append(f"Not paired in {title}: their splits differ.")
+        elif not _same(study, reference, "predictions.parquet", level, "^(actual.*|weight)$"):
+            lines.append(f"Not paired in {title}: their data differ.")
+        else:
+            difference = _in_words(first, _difference(result, first, level))
+            lines.append(f"On the same {title} splits, {difference}")
+    return lines
+
+
+def _same(
+    first: ComparedStudy, second: ComparedStudy, artifact: str, level: str, columns: str
+) -> bool:
+    def part(study: ComparedStudy) -> pd.DataFrame:
+        table = pd.read_parquet(io.BytesIO(study.artifact(artifact)))
+        kept = table[table["level"] == level].filter(regex=columns).reset_index(drop=True)
+        return kept.astype(dict.fromkeys(kept.select_dtypes("category"), "str"))
+
+    return bool(part(first).equals(part(second)))
+
+
+def _difference(result: StudyResult, reference: StudyResult, level: str) -> Comparison:
+    from valflow.stats.paired import paired_difference
+
+    protocol = reference.protocol
+    ours, theirs = (
+        ((each.test or {}) if level == "test" else each.chosen_candidate.val)[reference.metric]
+        for each in (result, reference)
+    )
+    if ours.mean is None or theirs.mean is None:
+        return Comparison(difference=None)
+    sizes = protocol.test if level == "test" else protocol.validation
+    strategy = protocol.test_strategy if level == "test" else protocol.validation_strategy
+    if strategy == "loo" and not protocol.group:
+        # These means are pooled over the rows, so the folds' scores do not average to them.
+        return Comparison(difference=ours.mean - theirs.mean)
+    return paired_difference(ours.folds, theirs.folds, sizes, strategy == "bootstrap")
+
+
+def _in_words(reference: StudyResult, paired: Comparison) -> str:
+    metric, digits = reference.metric, Digits.of(reference, reference.metric)
+    if paired.difference is None:
+        return f"{metric} is undefined."
+    if paired.difference == 0:
+        return f"{metric} is the same."
+    way = "better" if sign_of(reference) * paired.difference < 0 else "worse"
+    text = f"{metric} is {way} by {digits(abs(paired.difference))}"
+    if paired.low is None or paired.high is None:
+        return f"{text}, with no interval to say whether by chance."
+    evidence = f"difference {digits.interval(paired)}, p {p_value(paired.p)}"
+    chance = ", which could be chance" if paired.low <= 0 <= paired.high else ""
+    return f"{text}{chance} ({evidence})."

@@ -1,0 +1,50 @@
+"""All the models of a study, built and checked before anything is fitted."""
+
+from valflow.candidates.model_space import ModelSpace
+from valflow.results.candidate import Entrant
+from valflow.search.samplers import (
+    ListSampler,
+    Sampler,
+    count_candidates,
+    grid_settings,
+    random_settings,
+)
+from valflow.search.tpe import TpeSampler
+
+_SAMPLES_CHECKED = 20
+
+
+class SearchSpace:
+    def __init__(self, spaces: list[ModelSpace], seed: int) -> None:
+        self.counts = count_candidates(spaces)
+        self._spaces, self._seed = spaces, seed
+        self.is_adaptive = any(_is_tpe(space) for space in spaces)
+        # TPE's own candidates are not known yet, so a sample stands in for them.
+        self._known = {
+            space.name: [space.at(setting) for setting in self._settings(space)] for space in spaces
+        }
+        self.counts |= {f.name: len(self._known[f.name]) for f in spaces if not _is_tpe(f)}
+        self.samplers()  # finds a missing Optuna now
+
+    @property
+    def known(self) -> list[Entrant]:
+        return [entrant for entrants in self._known.values() for entrant in entrants]
+
+    def samplers(self) -> list[Sampler]:
+        """A fresh one for each model."""
+        return [
+            TpeSampler(space, self.counts[space.name], self._seed)
+            if _is_tpe(space)
+            else ListSampler(self._known[space.name])
+            for space in self._spaces
+        ]
+
+    def _settings(self, space: ModelSpace) -> list[dict[str, object]]:
+        if space.model.search is None:
+            return grid_settings(space)
+        trials = _SAMPLES_CHECKED if _is_tpe(space) else space.model.search.trials
+        return random_settings(space, trials, self._seed)
+
+
+def _is_tpe(space: ModelSpace) -> bool:
+    return space.model.search is not None and space.model.search.method == "tpe"

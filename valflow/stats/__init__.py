@@ -1,0 +1,1 @@
+"""Fold results to a choice, intervals and comparisons."""

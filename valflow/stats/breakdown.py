@@ -1,0 +1,93 @@
+"""The chosen candidate's held-out scores for parts of the data: each class, each segment."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from valflow.metrics import labels
+from valflow.metrics.metric import Metric
+from valflow.metrics.rows import ScoredRows
+from valflow.metrics.tallies import quotient
+from valflow.results.study import ClassScore, SegmentScore
+from valflow.stats.level import Folds, Level
+from valflow.stats.sample_intervals import SampleIntervals
+from valflow.stats.series import pooled_scores
+from valflow.stats.units import Units
+
+MOST_SEGMENTS = 50  # of one column
+RANGES = 5  # that a column of more numbers or dates than that is cut into
+
+
+def by_class(level: Level, folds: Folds) -> list[ClassScore]:
+    if level.dataset.classes is None or level.dataset.positive is not None:
+        return []
+    rows = _each_row_once(level.rows(folds))
+    counts = np.bincount(level.dataset.y[np.unique(rows.positions)], minlength=len(rows.classes))
+    rates = np.column_stack(
+        [quotient(*rate(rows.confusion)) for rate in (labels.precision, labels.recall, labels.f1)]
+    )
+    scores = []
+    for label, count, own in zip(rows.classes, counts, rates, strict=True):
+        precision, recall, f1 = (None if np.isnan(each) else each for each in own)
+        scores.append(
+            ClassScore(label=str(label), rows=count, precision=precision, recall=recall, f1=f1)
+        )
+    return scores
+
+
+def by_segment(
+    level: Level, folds: Folds, metrics: Sequence[Metric], seed: int
+) -> list[SegmentScore]:
+    dataset = level.dataset
+    if not dataset.segments:
+        return []
+    rows = _each_row_once(level.rows(folds))
+    found = []
+    for column in dataset.segments:
+        segments = list(_segments(dataset.frame[column].iloc[rows.positions]))
+        for value, members in segments:
+            own = rows.take(members)
+            intervals = SampleIntervals(Units.of(dataset, own.positions), seed, len(segments))
+            scores = intervals.estimates(metrics, own, pooled_scores(level, own, metrics))
+            count = np.count_nonzero(np.bincount(own.positions))
+            found.append(SegmentScore(column=column, value=value, rows=count, scores=scores))
+    return found
+
+
+def _each_row_once(rows: ScoredRows) -> ScoredRows:
+    """A row that was held out several times shares its weight among its predictions."""
+    times_scored = np.bincount(rows.positions)[rows.positions]
+    return replace(rows, row_weights=rows.row_weights / times_scored)
+
+
+def _segments(column: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+    codes, values = pd.factorize(column, sort=True)
+    names = [_as_text(each) for each in values] if len(values) <= MOST_SEGMENTS else []
+    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+    if names or not len(values):
+        part_of_value = np.arange(len(values))
+    elif column.dtype.kind in "fM":
+        _, first, part_of_value = np.unique(
+            (np.cumsum(counts) - counts) * RANGES // counts.sum(),
+            return_index=True,
+            return_inverse=True,
+        )
+        ends = zip(first, [*first[1:] - 1, -1], strict=True)
+        names = [f"{_as_text(values[low])} to {_as_text(values[high])}" for low, high in ends]
+    else:
+        commonest = np.sort(np.argsort(-counts, kind="stable")[: MOST_SEGMENTS - 1])
+        part_of_value = np.full(len(values), len(commonest))
+        part_of_value[commonest] = np.arange(len(commonest))
+        names = [*map(_as_text, values[commonest]), f"({len(values) - len(commonest)} others)"]
+    parts = np.append(part_of_value, len(names))[codes]  # a missing value has the code -1
+    for part, name in enumerate([*names, "(missing)"]):
+        if len(members := np.flatnonzero(parts == part)):
+            yield name, members
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,74 @@
+"""Which candidates are not worth the remaining folds."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from valflow.config.scoring import SelectSettings
+from valflow.data.dataset import Dataset
+from valflow.metrics.metric import Metric
+from valflow.results.folds import CandidateFolds, CVResults
+from valflow.stats.bounds import t_quantile
+from valflow.stats.choice import SelectionRule
+from valflow.stats.paired import Paired
+from valflow.stats.standings import Standings
+
+CONFIDENCE = 0.9
+FEWEST_POOLED_ROWS = 30
+MARGIN_SLACK = 2  # the rule's final margin is known only roughly from the first folds
+
+
+def hopeless(
+    cv_results: CVResults, dataset: Dataset, metric: Metric, select: SelectSettings, folds_done: int
+) -> list[CandidateFolds]:
+    """Those that, going by the first `folds_done` folds, will end behind the present leader."""
+    if not (FEWEST_POOLED_ROWS if cv_results.pooled else 2) <= folds_done < len(cv_results.splits):
+        return []
+    running = [
+        each
+        for each in cv_results.evaluations
+        if each.status == "ok" and all(each.folds[:folds_done])
+    ]
+    so_far = CVResults(
+        cv_results.splits[:folds_done],
+        [replace(each, folds=each.folds[:folds_done]) for each in running],
+        replace(cv_results.baseline, folds=cv_results.baseline.folds[:folds_done]),
+        cv_results.pooled,
+    )
+    standings = Standings(so_far, dataset, metric)
+    models = {each.candidate.model for each in running} if select.per == "model" else {None}
+    behind: set[int] = set()
+    for model in models:
+        if len(entrants := standings.of_model(model)) > 1:
+            entered = sum(model in (None, each.candidate.model) for each in cv_results.evaluations)
+            # The leader changes often early on, and a few more survivors cost little.
+            by_merit = sorted(entrants, key=lambda each: -metric.sign * standings.means[each])
+            safe = set(by_merit[: math.isqrt(entered)])
+            behind |= (
+                set(_behind(SelectionRule(standings, entrants, select), len(cv_results.splits)))
+                - safe
+            )
+    return [running[each] for each in sorted(behind)]
+
+
+def _behind(rule: SelectionRule, all_folds: int) -> list[int]:
+    standings, level = rule.standings, rule.standings.level
+    entries = [(standings.folds(at), standings.series[at]) for at in rule.entrants]
+    if level.pooled:
+        paired = Paired.of(level, standings.metric, entries, seed=0)
+    else:
+        # The question is how these very folds will end, so their overlap does not matter.
+        values = np.array([series.folds for _, series in entries], dtype=float)
+        paired = Paired.over_splits(values, overlap=0)
+    if paired.degrees == 0:
+        return []
+    merits = standings.metric.sign * paired.means
+    leader = merits.argmax(keepdims=True)
+    errors = np.linalg.norm(paired.spreads - paired.spreads[leader], axis=1)
+    errors *= np.sqrt(1 - len(level.splits) / all_folds)
+    # The rule may prefer a simpler candidate that is a little behind, but never a less simple one.
+    margins = MARGIN_SLACK * rule.margins(leader, merits[leader])
+    margins = margins * (rule.preference < rule.preference[leader])
+    gaps = merits[leader] - merits - margins - 1e-12 * abs(merits[leader])
+    return rule.entrants[gaps > t_quantile(paired.degrees, CONFIDENCE) * errors].tolist()

@@ -1,0 +1,80 @@
+"""Where the candidates stand on the selection metric, and which of them can be chosen."""
+
+import numpy as np
+
+from valflow.data.dataset import Dataset
+from valflow.metrics.metric import Metric
+from valflow.results.folds import CandidateFolds, CVResults, Undefined
+from valflow.results.study import Series
+from valflow.stats.influence import deviations, standard_error, units_for
+from valflow.stats.level import Folds, Level
+from valflow.stats.series import held_out_scores
+
+
+class Standings:
+    def __init__(
+        self, cv_results: CVResults, dataset: Dataset, metric: Metric, is_loo: bool = False
+    ) -> None:
+        self.evaluations = cv_results.evaluations
+        self.level = Level(
+            dataset, cv_results.splits, cv_results.pooled, is_loo and not cv_results.pooled
+        )
+        self.metric, self.is_adaptive = metric, cv_results.adaptive
+        self.left_out = {} if cv_results.pooled else _undefined_by_data(cv_results, metric.name)
+        self.series = [self.series_of(each) for each in self.evaluations]
+        self.eligible = [
+            position
+            for position, each in enumerate(self.evaluations)
+            if each.status == "ok" and all(each.folds) and self.series[position].mean is not None
+        ]
+        self.means = np.array([each.mean for each in self.series], dtype=float)
+        self._errors: dict[int, float] = {}
+
+    def folds(self, position: int) -> Folds:
+        return self.evaluations[position].folds
+
+    def series_of(self, evaluation: CandidateFolds) -> Series:
+        folds, name = counted_folds(evaluation), self.metric.name
+        series = held_out_scores(self.level, folds, [self.metric], self.left_out)[name]
+        if not self.level.pooled and any(
+            fold and value is None and position not in self.left_out
+            for position, (fold, value) in enumerate(zip(folds, series.folds, strict=True))
+        ):
+            # A mean over the folds that suited it would not compare with the others' means.
+            series.mean = series.std = None
+        return series
+
+    def of_model(self, model: str | None) -> list[int]:
+        """The eligible candidates of one model, or of all."""
+        return [
+            each
+            for each in self.eligible
+            if model is None or self.evaluations[each].candidate.model == model
+        ]
+
+    def standard_error(self, position: int) -> float:
+        """For the one-standard-error rule. Repeats add no data, so they do not shrink it."""
+        if not self.level.is_one_sample:
+            return (self.series[position].std or 0.0) / self.level.folds_per_repeat**0.5
+        if position not in self._errors:
+            units = units_for(self.level, self.metric)
+            self._errors[position] = standard_error(
+                deviations(self.level, self.folds(position), [self.metric], units)[0]
+            )
+        return self._errors[position]
+
+
+def counted_folds(evaluation: CandidateFolds) -> Folds:
+    """Which of its folds a failed candidate got through is chance, so none of them counts."""
+    if evaluation.status in ("failed", "timeout"):
+        return [None] * len(evaluation.folds)
+    return evaluation.folds
+
+
+def _undefined_by_data(cv_results: CVResults, name: str) -> dict[int, Undefined]:
+    return {
+        position: score
+        for evaluation in reversed([cv_results.baseline, *cv_results.evaluations])
+        for position, fold in enumerate(counted_folds(evaluation))
+        if fold and isinstance(score := fold.held_out[name], Undefined) and score.by_data
+    }

@@ -1,0 +1,1 @@
+"""One dataset's study: its plan, the five steps, and their logging."""

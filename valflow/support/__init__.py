@@ -1,0 +1,1 @@
+"""Plumbing that several parts share, and the user's own code."""

@@ -1,0 +1,1 @@
+"""Finds and opens a tracking store, and reads studies back."""

@@ -1,0 +1,143 @@
+"""Opens a tracking store, and finds or creates its experiments."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Experiment
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from valflow.errors import ValflowError
+from valflow.tracking.internals.relocate import HOME_TAG, home_of, relocate
+from valflow.tracking.store.location import ARTIFACTS_FOLDER, BUSY_SECONDS, is_database, sqlite_file
+
+FIRST_ANSWER_SECONDS = 5
+
+
+class Store:
+    def __init__(self, uri: str) -> None:
+        self.uri = uri
+        self.file = sqlite_file(uri)
+
+    @cached_property
+    def engine(self) -> Any:
+        """SQLAlchemy's way in, for a database that is opened directly."""
+        from mlflow.store.db.utils import create_sqlalchemy_engine
+
+        wait = f"?timeout={BUSY_SECONDS}" if self.file and "?" not in self.uri else ""
+        return create_sqlalchemy_engine(self.uri + wait)
+
+    def prepare(self) -> None:
+        """Does the slow part of opening, and fails if the store is down. Nothing is written."""
+        os.environ["MLFLOW_TRACKING_URI"] = self.uri  # the registry looks logged models up there
+        os.environ.setdefault("PGCONNECT_TIMEOUT", str(FIRST_ANSWER_SECONDS))
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
+        if not self.exists() and self.file:
+            from valflow.tracking.internals.schema import new_sqlite_store
+
+            new_sqlite_store()
+
+    def exists(self) -> bool:
+        if not is_database(self.uri):
+            self._ask_once()
+            return True
+        from valflow.tracking.internals import schema
+
+        if self.file and schema.is_empty_sqlite(self.file):
+            return False
+        with self.engine.connect() as connection:
+            return schema.holds_a_store(connection)
+
+    @cached_property
+    def client(self) -> Any:
+        """The first use creates the store, or mends the paths of one that has moved."""
+        if not is_database(self.uri):
+            return MlflowClient(self.uri)
+        from valflow.tracking.internals import schema
+
+        if self.file:
+            schema.create_sqlite(self.file)
+        with schema.alone_in(self.engine):
+            if not self.exists():
+                schema.create_tables(self.uri)
+        client = MlflowClient(self.uri)
+        if self.file:
+            relocate(self.file)
+        return client
+
+    def experiment(self, name: str) -> Experiment:
+        experiment = self.client.get_experiment_by_name(name)
+        home = {HOME_TAG: home_of(self.file)} if self.file else {}
+        if experiment is None:
+            tags = {"mlflow.experimentKind": "custom_model_development", **home}
+            created = self.client.create_experiment(name, self._artifact_location(name), tags)
+            return self.client.get_experiment(created)
+        _check_usable(experiment, self.uri)
+        self.set_tags(experiment, home)
+        return experiment
+
+    def set_tags(self, experiment: Experiment, tags: dict[str, str]) -> None:
+        for key, value in tags.items():
+            if experiment.tags.get(key) != value:
+                self.client.set_experiment_tag(experiment.experiment_id, key, value)
+
+    def files_at(self, location: str) -> Any:
+        # The client's own methods remember each run's location, even once the store has moved.
+        return get_artifact_repository(location, tracking_uri=self.uri)
+
+    def _ask_once(self) -> None:
+        """Left alone, MLflow's client spends four minutes on a server that is down."""
+        seconds = str(FIRST_ANSWER_SECONDS)
+        with environment(MLFLOW_HTTP_REQUEST_MAX_RETRIES="0", MLFLOW_HTTP_REQUEST_TIMEOUT=seconds):
+            MlflowClient(self.uri).search_experiments(max_results=1)
+
+    def _artifact_location(self, name: str) -> str | None:
+        if not is_database(self.uri):
+            return None
+        folder = self.file.parent if self.file else Path.cwd()
+        return (
+            folder / ARTIFACTS_FOLDER / re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:40]
+        ).as_uri()
+
+
+def every(search: Callable[..., Any], *arguments: Any, **options: Any) -> Iterator[Any]:
+    """The results on all pages of one of the client's searches."""
+    page = search(*arguments, **options)
+    yield from page
+    while page.token:
+        page = search(*arguments, **options, page_token=page.token)
+        yield from page
+
+
+def _check_usable(experiment: Experiment, uri: str) -> None:
+    name, number = experiment.name, experiment.experiment_id
+    if experiment.lifecycle_stage != "active":
+        raise ValflowError(
+            f"The experiment {name!r} in {{uri}} was deleted, and MLflow keeps a deleted "
+            "experiment's name. Give the config another `name`, or bring the experiment back: "
+            f"`mlflow experiments restore -x {number}`, with MLFLOW_TRACKING_URI set to that store."
+        )
+    if experiment.artifact_location.startswith("mlflow-artifacts:/") and is_database(uri):
+        raise ValflowError(
+            f"The experiment {name!r} in {{uri}} was created through an MLflow server, which "
+            "keeps its artifacts. Set tracking.uri to that server, such as http://127.0.0.1:5000, "
+            "or give the config another `name`."
+        )
+
+
+@contextmanager
+def environment(**settings: str) -> Iterator[None]:
+    """For what MLflow lets a caller set in no other way."""
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            del os.environ[name]
+        os.environ.update(before)

@@ -1,0 +1,1 @@
+"""The process that writes studies to MLflow."""
