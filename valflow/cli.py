@@ -108,12 +108,12 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
     from valflow.support.snapshot import importing_from
 
     with importing_from(loaded.folders):
-        everything = plan_studies(loaded, {})
-        for each in everything:
+        plans = plan_studies(loaded, {})
+        for each in plans:
             with loaded.explaining(each.settings.name):
                 shown = each.search_space.counts, each.fits, each.metric.name, each.findings
-                print_preview(each.dataset, each.plan, *shown, _console())
-        refuse_leaks(loaded, everything)
+                print_preview(each.dataset, each.splits, *shown, _console())
+        refuse_leaks(loaded, plans)
 
 
 @app.command()
@@ -198,7 +198,7 @@ def compare(
     """Show what differs between studies, and their scores."""
     if len(runs) < 2:
         raise InputError("Name two or more studies to compare.")
-    from valflow.report.terminal.comparison import print_comparison
+    from valflow.commands.compare import print_comparison
     from valflow.tracking.store.stored import read_study
 
     print_comparison([read_study(each, tracking_uri) for each in runs], _console())

@@ -8,7 +8,10 @@ from valflow.config.scoring import MetricSettings
 from valflow.data.dataset import Dataset
 from valflow.metrics.resolve import resolve_metrics
 from valflow.metrics.score import score
-from valflow.results.folds import Candidate, CandidateFolds, CVResults, FoldResult, Predictions
+from valflow.results.candidate import Candidate, PipelineSpec
+from valflow.results.folds import CandidateFolds, CVResults, FoldResult
+from valflow.runtime.predictions import Predictions
+from valflow.support.pickled import pickled
 
 SLOPES = np.array([0.8, 0.5, 0.2, 0.1, 0.0, 0.0])
 ROWS = 300
@@ -77,7 +80,8 @@ class World:
     def cv_results(self, splits, candidates, pooled):
         def evaluation(name, columns):
             return CandidateFolds(
-                Candidate(name, name), [self.fold(each, columns) for each in splits]
+                Candidate(name, name, PipelineSpec((), (), pickled(None))),
+                [self.fold(each, columns) for each in splits],
             )
 
         evaluations = [evaluation(*each) for each in candidates.items()]

@@ -11,7 +11,7 @@ BOOSTERS = ["lightgbm.LGBMClassifier", "xgboost.XGBClassifier", "catboost.CatBoo
 
 def probabilities(frame, model):
     fit, split = fitted(frame, model)
-    return fit.answer(split.scored).proba
+    return fit.predict(split.scored).proba
 
 
 @pytest.mark.parametrize("stopping", [None, 3])
@@ -41,7 +41,7 @@ def test_a_monotone_constraint_is_on_the_positive_class():
     model = {"estimator": BOOSTERS[0], "params": {"monotone_constraints": [1], "n_estimators": 20}}
     fit, split = fitted(frame, model)
     by_debt = split.scored[np.argsort(frame["debt, total"].to_numpy()[split.scored])]
-    late = fit.answer(by_debt).proba[:, 0]
+    late = fit.predict(by_debt).proba[:, 0]
     assert (np.diff(late) >= 0).all() and late[-1] - late[0] > 0.3
 
 
@@ -61,7 +61,7 @@ def test_class_weights_go_by_label(estimator, labels, weights):
     )
     model = {"estimator": estimator, "params": {"class_weight": weights}}
     by_label = probabilities(frame.assign(y=np.where(is_late, *labels)), model)
-    np.testing.assert_allclose(by_label, by_row.answer(split.scored).proba, atol=1e-6)
+    np.testing.assert_allclose(by_label, by_row.predict(split.scored).proba, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,12 @@ from sklearn.preprocessing import StandardScaler
 from valflow import InputError
 
 
-def entrants(model, frame=None, **keys):
+def candidates(model, frame=None, **keys):
     return prepared(numbers() if frame is None else frame, {"m": model}, **keys).search_space.known
 
 
 def values(estimator, name, written):
-    return [
-        e.candidate.params[name]
-        for e in entrants({"estimator": estimator, "grid": {name: written}})
-    ]
+    return [e.params[name] for e in candidates({"estimator": estimator, "grid": {name: written}})]
 
 
 @pytest.mark.parametrize(
@@ -37,8 +34,8 @@ def test_ranges(estimator, name, written, expected):
 
 def test_a_grid_is_in_scikit_learns_order_with_readable_names():
     grid = {"polynomialfeatures__degree": [1, 2], "alpha": [0.5, 5]}
-    made = entrants({"steps": ["PolynomialFeatures"], "estimator": "Ridge", "grid": grid})
-    assert [each.candidate.name for each in made] == [
+    made = candidates({"steps": ["PolynomialFeatures"], "estimator": "Ridge", "grid": grid})
+    assert [each.name for each in made] == [
         "m degree=1, alpha=0.5",
         "m degree=2, alpha=0.5",
         "m degree=1, alpha=5",
@@ -49,7 +46,7 @@ def test_a_grid_is_in_scikit_learns_order_with_readable_names():
 
 def test_values_as_people_type_them():
     params = {"bootstrap": "no", "max_depth": "None", "n_estimators": "1e1", "n_jobs": -1}
-    forest = entrants({"estimator": "RandomForestRegressor", "params": params}, seed=7)[0]
+    forest = candidates({"estimator": "RandomForestRegressor", "params": params}, seed=7)[0]
     made = forest.spec.estimator.load()
     assert (made.bootstrap, made.max_depth, repr(made.n_estimators)) == (False, None, "10")
     assert (made.random_state, made.n_jobs) == (7, 1)
@@ -59,21 +56,23 @@ def test_nested_estimators_and_imports():
     inner = {"estimator": "DecisionTreeRegressor", "params": {"max_depth": 2}}
     params = {"regressor": inner, "func": {"import": "numpy.sinh"}, "inverse_func": np.arcsinh}
     grid = {"regressor__max_depth": [3]}
-    (made,) = entrants({"estimator": "TransformedTargetRegressor", "params": params, "grid": grid})
+    (made,) = candidates(
+        {"estimator": "TransformedTargetRegressor", "params": params, "grid": grid}
+    )
     estimator = made.spec.estimator.load()
     assert estimator.func is np.sinh
     assert (estimator.regressor.max_depth, estimator.regressor.random_state) == (3, 0)
 
 
 def test_the_same_pipeline_has_one_key_however_it_is_written():
-    fixed = entrants({"estimator": "Ridge", "params": {"alpha": 2, "solver": "svd"}})
-    varied = entrants({"estimator": Ridge(solver="svd"), "grid": {"alpha": [2, 3]}})
+    fixed = candidates({"estimator": "Ridge", "params": {"alpha": 2, "solver": "svd"}})
+    varied = candidates({"estimator": Ridge(solver="svd"), "grid": {"alpha": [2, 3]}})
     assert fixed[0].spec.key == varied[0].spec.key != varied[1].spec.key
 
 
 def test_a_live_pipeline_keeps_its_names_and_is_left_alone():
     own = Pipeline([("scale", StandardScaler()), ("fit", Ridge())])
-    made = entrants({"estimator": own, "grid": {"fit__alpha": [7], "scale__with_std": [False]}})
+    made = candidates({"estimator": own, "grid": {"fit__alpha": [7], "scale__with_std": [False]}})
     (spec,) = [each.spec for each in made]
     assert (len(spec.steps), spec.estimator.load().alpha) == (1, 7)
     assert own.get_params()["fit__alpha"] == 1 and own[-1].random_state is None
@@ -85,7 +84,7 @@ def test_an_estimator_for_each_task():
         "one": {"estimator": {"regression": "Lasso"}},
     }
     chosen = [
-        [each.candidate.estimator for each in prepared(frame, models).search_space.known]
+        [each.estimator for each in prepared(frame, models).search_space.known]
         for frame in (numbers(), mixed())
     ]
     assert chosen == [["Ridge", "Lasso"], ["LogisticRegression"]]
@@ -137,7 +136,7 @@ def test_an_estimator_for_each_task():
 )
 def test_mistakes_are_found_before_fitting(model, message):
     with pytest.raises(InputError) as caught:
-        entrants(model)
+        candidates(model)
     assert message in str(caught.value)
 
 

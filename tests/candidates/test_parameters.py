@@ -119,7 +119,7 @@ def test_a_parameter_that_would_miss_its_aim_is_refused(model, message):
 def test_lightgbm_takes_listed_categories_beside_the_frames_own(listed):
     frame = loans().assign(debt=lambda each: np.arange(len(each)) % 9)
     model = {"estimator": LGBM, "preprocess": "none", "params": {"categorical_feature": listed}}
-    infos = fitted(frame, model)[0].pipeline.estimator.booster_.dump_model()["feature_infos"]
+    infos = fitted(frame, model)[0].predictor.estimator.booster_.dump_model()["feature_infos"]
     assert [bool(each["values"]) for each in infos.values()] == [True, False, True]
 
 
@@ -127,7 +127,7 @@ def test_lightgbms_aliases_are_its_own_and_complete():
     from lightgbm.basic import _ConfigAliases
 
     for name in LightGBM.aliases:
-        assert set(LightGBM().spellings(name)) == _ConfigAliases.get_by_alias(name)
+        assert set(LightGBM(None).spellings(name)) == _ConfigAliases.get_by_alias(name)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_an_alias_is_not_overridden_by_a_default(alias, name, value):
 def test_aliases_for_threads_and_early_stopping_obey_the_same_rules():
     params = {"nthread": 8, "n_iter_no_change": 3, "n_estimators": 900, "learning_rate": 0.5}
     fit, _ = fitted(loans(), {"estimator": LGBM, "params": params})
-    assert fit.pipeline.estimator.booster_.params["num_threads"] == 1 and fit.rounds < 100
+    assert fit.predictor.estimator.booster_.params["num_threads"] == 1 and fit.rounds < 100
 
 
 @pytest.mark.parametrize(
@@ -196,12 +196,12 @@ def test_the_refit_learns_the_rows_that_early_stopping_watched(estimator):
     stopped, whole = (
         fit_pipeline(spec, TransformCache(study.dataset), rows, 1, each) for each in (False, True)
     )
-    assert whole.rounds == stopped.rounds and len(whole.stage.y) == 300
+    assert whole.rounds == stopped.rounds and len(whole.data.y) == 300
     if estimator == "GradientBoostingRegressor":
-        assert whole.pipeline.estimator.n_estimators_ == stopped.pipeline.estimator.n_estimators_
-        assert whole.pipeline.estimator.n_iter_no_change is None
+        assert whole.predictor.estimator.n_estimators_ == stopped.predictor.estimator.n_estimators_
+        assert whole.predictor.estimator.n_iter_no_change is None
     else:
-        late = [each.answer(rows[250:]).values.mean() for each in (stopped, whole)]
+        late = [each.predict(rows[250:]).values.mean() for each in (stopped, whole)]
         assert late[1] > late[0] + 3
 
 
@@ -246,12 +246,12 @@ def test_an_order_that_leaves_out_a_level_is_refused():
 def test_an_unseen_level_is_an_error_only_if_that_was_asked_for(encoder):
     new = pd.DataFrame({"grade": pd.Categorical(["3"])})
     lenient, strict = (
-        fitted(grades(), "Ridge", preprocess={"categorical": [{encoder: params}]})[0].pipeline
+        fitted(grades(), "Ridge", preprocess={"categorical": [{encoder: params}]})[0].predictor
         for params in ({}, {"handle_unknown": "error"})
     )
-    assert len(lenient.answer(new).values) == 1
+    assert len(lenient.predict(new).values) == 1
     with pytest.raises(ValueError, match="unknown categories"):
-        strict.answer(new)
+        strict.predict(new)
 
 
 @pytest.mark.parametrize("word", ["None", "none"])
@@ -259,7 +259,7 @@ def test_a_fill_value_is_text_whatever_it_says(word):
     steps = [{"SimpleImputer": {"strategy": "constant", "fill_value": word}}, "OneHotEncoder"]
     frame = mixed()[["home", "y"]]
     fit, _ = fitted(frame, "LogisticRegression", preprocess={"categorical": steps})
-    assert f"block0__home_{word}" in fit.pipeline.transformers[-1].get_feature_names_out()
+    assert f"block0__home_{word}" in fit.predictor.transformers[-1].get_feature_names_out()
 
 
 PLAIN = {"estimator": "LogisticRegression"}
@@ -332,7 +332,7 @@ def test_catboost_is_refitted_with_the_settings_that_it_picked_for_all_its_round
     stopped, whole = (
         fit_pipeline(
             study.search_space.known[0].spec, TransformCache(study.dataset), np.arange(300), 1, each
-        ).pipeline.estimator.get_all_params()
+        ).predictor.estimator.get_all_params()
         for each in (False, True)
     )
     changed = {name for name in whole if whole[name] != stopped[name]}

@@ -47,7 +47,7 @@ def test_every_way_gives_scikit_learns_numbers(model):
     X, y = frame.drop(columns="y"), frame["y"]
     expected = by_hand().fit(X.iloc[split.train], y.iloc[split.train])
     np.testing.assert_allclose(
-        fit.answer(split.scored).proba, expected.predict_proba(X.iloc[split.scored]), rtol=1e-6
+        fit.predict(split.scored).proba, expected.predict_proba(X.iloc[split.scored]), rtol=1e-6
     )
 
 
@@ -98,7 +98,7 @@ def test_one_hot_width_is_bounded(monkeypatch):
     levels = np.random.default_rng(0).integers(40, size=(1000, 20))
     frame = pd.DataFrame(levels).add_prefix("c").map("v{}".format).assign(y=levels[:, 0] + 0.5)
     fit, _ = fitted(frame, "Ridge")
-    assert fit.stage.X.shape[1] <= 100 + 20
+    assert fit.data.X.shape[1] <= 100 + 20
 
 
 def test_a_named_column_comes_last_under_its_own_name():
@@ -123,26 +123,26 @@ def test_a_vectoriser_gets_one_column_without_gaps():
     fit, _ = fitted(
         frame, {"estimator": "Ridge", "preprocess": {"columns": {"note": "CountVectorizer"}}}
     )
-    assert fit.stage.X.shape[1] == 2 + 3
+    assert fit.data.X.shape[1] == 2 + 3
 
 
 def test_a_vector_target_works_with_any_regressor():
     frame = numbers().assign(z=lambda table: table["a"] ** 2)
     fit, split = fitted(frame, "SVR", dataset={"target": ["y", "z"]})
-    assert fit.answer(split.scored).values.shape == (len(split.scored), 2)
+    assert fit.predict(split.scored).values.shape == (len(split.scored), 2)
 
 
 def test_a_live_pipeline_sees_the_callers_own_column_labels():
     frame = numbers().set_axis([0, 1, "y"], axis=1)
     fit, _ = fitted(frame, make_pipeline(FunctionTransformer(lambda X: X[[1]]), Ridge()))
-    assert fit.pipeline.estimator.coef_ == pytest.approx([-1], abs=0.5)
+    assert fit.predictor.estimator.coef_ == pytest.approx([-1], abs=0.5)
 
 
 def test_a_step_that_holds_xgboost_takes_text_labels():
     selector = {"estimator": "xgboost.XGBClassifier", "params": {"n_estimators": 3}}
     step = {"SelectFromModel": {"estimator": selector, "max_features": 2, "threshold": 0}}
     fit, _ = fitted(mixed(), {"estimator": "LogisticRegression", "steps": [step]})
-    assert fit.stage.X.shape[1] == 2
+    assert fit.data.X.shape[1] == 2
 
 
 def test_models_share_preprocessing_whether_or_not_they_take_sparse_input():

@@ -54,7 +54,7 @@ def found(*candidates, plain=10, tested=None, interval=None, direction="min", **
         test=tested and scores(tested),
         **fields,
     )
-    return {finding.code: finding for finding in after_fitting(None, result)}
+    return {finding.code: finding for finding in after_fitting(result)}
 
 
 def test_a_model_that_loses_to_the_baseline():

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from valflow.checks.config_lines import config_line, listed
+from valflow.checks.config_lines import config_line
 from valflow.config.document import parse_document
 from valflow.config.environment import expand
+from valflow.support.phrases import listed
 
 
 def read_back(value):

@@ -33,7 +33,7 @@ def predict(made, project):
 
 
 def cells(table):
-    return list(csv.reader(io.StringIO("".join(output._csv(table)), newline="")))
+    return list(csv.reader(io.StringIO("".join(output.csv_text(table)), newline="")))
 
 
 def test_it_prints_kept_columns_then_exact_predictions(predict, made, capsys):
@@ -100,7 +100,7 @@ def test_a_failed_write_leaves_the_old_file(project, monkeypatch):
         yield "prediction\n"
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(output, "_csv", half)
+    monkeypatch.setattr(output, "csv_text", half)
     Path("out.csv").write_bytes(b"old")
     with pytest.raises(ValflowError, match="No space left"):
         output.write_table(pd.DataFrame(), Path("out.csv"))

@@ -9,7 +9,7 @@ QUICK, SLOW = (PipelineSpec(("x",), (), pickled(name)) for name in ("quick", "sl
 def scheduler(splits, **options):
     made = Scheduler(**options)
     tasks = [
-        FitTask(2 * s + i, s, (r,)) for s in range(splits) for i, r in enumerate((SLOW, QUICK))
+        FitTask(2 * s + i, "", s, (r,)) for s in range(splits) for i, r in enumerate((SLOW, QUICK))
     ]
     for task in tasks:
         made.add(task)

@@ -18,7 +18,7 @@ SMALL = {"n_estimators": 10, "learning_rate": 0.3}
 
 def accuracy(frame, model, **keys):
     fit, split = fitted(frame, model, **keys)
-    predicted = fit.pipeline.classes[fit.answer(split.scored).values]
+    predicted = fit.predictor.classes[fit.predict(split.scored).values]
     return (predicted == frame["y"].iloc[split.scored]).mean()
 
 
@@ -67,23 +67,23 @@ def test_a_sampler_finds_a_category_by_name_after_other_columns_are_encoded():
         "steps": [{"imblearn.over_sampling.SMOTENC": {"categorical_features": ["home"]}}],
     }
     fit, _ = fitted(mixed().assign(shop=list("abc") * 100), model)
-    assert (fit.stage.y == "late").mean() == 0.5 and fit.stage.X["home"].dtype == "category"
+    assert (fit.data.y == "late").mean() == 0.5 and fit.data.X["home"].dtype == "category"
 
 
 @pytest.mark.parametrize(("word", "width"), [("drop", 2), ("passthrough", 3)])
 def test_a_column_may_be_dropped_or_passed_through(word, width):
     model = {"estimator": BOOSTERS[0], "params": SMALL, "preprocess": {"columns": {"home": word}}}
-    assert fitted(mixed(), model)[0].stage.X.shape[1] == width
+    assert fitted(mixed(), model)[0].data.X.shape[1] == width
 
 
 def test_one_hot_columns_are_dense_for_an_estimator_that_needs_it():
     frame = mixed().assign(shop=list("abcdefghij") * 30)[["shop", "y"]]
     model = {"estimator": "GaussianNB", "preprocess": {"categorical": "OneHotEncoder"}}
-    assert isinstance(fitted(frame, model)[0].stage.X, np.ndarray)
+    assert isinstance(fitted(frame, model)[0].data.X, np.ndarray)
 
 
 @pytest.mark.parametrize(
-    ("estimator", "named"), [("LogisticRegression", "'home', 'note'"), (BOOSTERS[0], "'note'")]
+    ("estimator", "named"), [("LogisticRegression", "'home' and 'note'"), (BOOSTERS[0], "'note'")]
 )
 def test_columns_that_nothing_encodes_are_named(estimator, named):
     frame, model = mixed().assign(note="some words"), {"estimator": estimator, "preprocess": "none"}

@@ -40,7 +40,7 @@ def assert_shared_equals_separate(frame, family, classes, parameter, counts, par
     model = {"estimator": estimator, "params": params, "grid": {parameter: counts}}
     study = prepared(frame, {"m": model}, dataset={"features": list(frame.columns[:-1])})
     specs = [each.spec for each in study.search_space.known]
-    assert len({spec.sweep.family for spec in specs}) == 1
+    assert len({spec.sweep.key for spec in specs}) == 1
     for spec, shared in zip(specs, first_fold(study, specs), strict=True):
         (alone,) = first_fold(study, [spec])
         for ours, theirs in [

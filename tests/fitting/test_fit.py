@@ -31,10 +31,10 @@ def test_boosters_stop_early_on_text_labels_odd_names_and_categories(estimator, 
     model = {"estimator": estimator, "params": {rounds: 2000, "learning_rate": 0.2}}
     fit, split = fitted(frame, model | {"early_stopping": 5, "preprocess": preprocess})
     assert fit.rounds < 200
-    predicted = fit.pipeline.classes[fit.answer(split.scored).values]
+    predicted = fit.predictor.classes[fit.predict(split.scored).values]
     assert (predicted == frame["y"].iloc[split.scored]).mean() > 0.7
-    unseen = fit.stage.source.head(2).assign(home=pd.Categorical(["tent", None]))
-    assert fit.pipeline.answer(unseen).proba.sum(axis=1) == pytest.approx([1, 1])
+    unseen = fit.data.source.head(2).assign(home=pd.Categorical(["tent", None]))
+    assert fit.predictor.predict(unseen).proba.sum(axis=1) == pytest.approx([1, 1])
 
 
 @pytest.mark.parametrize("estimator", ["xgboost.XGBClassifier", "LogisticRegression"])
@@ -42,7 +42,7 @@ def test_a_class_that_training_lacks_keeps_its_column(estimator):
     frame = numbers(60).assign(y=list("acd") * 19 + list("bbb"), part=["in"] * 50 + ["out"] * 10)
     held_out = {"strategy": "column", "column": "part", "held_out": "out"}
     fit, split = fitted(frame, estimator, validate=held_out)
-    proba = fit.answer(split.scored).proba
+    proba = fit.predict(split.scored).proba
     assert proba.shape == (10, 4) and not proba[:, 1].any() and proba[:, [0, 2, 3]].all()
 
 
@@ -60,13 +60,13 @@ def test_calibration_is_scikit_learns(method, classes):
     )
     expected.fit(X.iloc[split.train], y.iloc[split.train])
     np.testing.assert_allclose(
-        fit.answer(split.scored).proba, expected.predict_proba(X.iloc[split.scored]), atol=1e-8
+        fit.predict(split.scored).proba, expected.predict_proba(X.iloc[split.scored]), atol=1e-8
     )
 
 
 def test_a_fixed_threshold_cuts_the_positive_class():
     fit, split = fitted(mixed(), {"estimator": "LogisticRegression", "threshold": 0.2})
-    answers = fit.answer(split.scored)
+    answers = fit.predict(split.scored)
     assert ((answers.values == 0) == (answers.proba[:, 0] >= 0.2)).all()
 
 
@@ -75,7 +75,7 @@ def test_a_tuned_threshold_meets_its_bound_on_new_rows(estimator):
     frame = mixed(3000)
     threshold = {"metric": "precision", "subject_to": {"recall": {"min": 0.95}}}
     fit, split = fitted(frame, {"estimator": estimator, "threshold": threshold})
-    called = fit.answer(split.scored).values == 0
+    called = fit.predict(split.scored).values == 0
     assert recall_score(frame["y"].iloc[split.scored] == "late", called) == pytest.approx(
         0.95, abs=0.04
     )
@@ -87,8 +87,8 @@ def test_an_estimators_own_folds_honour_the_roles(role, estimator):
     frame = grouped()
     fit, split = fitted(frame, estimator, dataset=role)
     rows = frame.iloc[split.train]
-    assert len(fit.pipeline.estimator.cv) >= 2
-    for kept, out in fit.pipeline.estimator.cv:
+    assert len(fit.predictor.estimator.cv) >= 2
+    for kept, out in fit.predictor.estimator.cv:
         if "group" in role:
             assert not set(rows["who"].iloc[kept]) & set(rows["who"].iloc[out])
         else:
@@ -105,14 +105,14 @@ def test_target_encoding_cannot_read_a_rows_own_group_or_copy(keys):
         "preprocess": {"categorical": "TargetEncoder"},
     }
     fit, _ = fitted(frame, model, **keys)
-    assert np.corrcoef(fit.stage.X[:, 0], fit.stage.y)[0, 1] < 0.1  # 1.0 if it could
+    assert np.corrcoef(fit.data.X[:, 0], fit.data.y)[0, 1] < 0.1  # 1.0 if it could
 
 
 def test_target_encoding_with_time_covers_the_earliest_rows():
     frame = grouped().assign(code=list("uvwxy") * 40)
     model = {"estimator": "Ridge", "preprocess": {"categorical": "TargetEncoder"}}
     fit, split = fitted(frame, model, dataset={"time": "when"})
-    assert len(fit.stage.X) == len(split.train) and np.isfinite(fit.stage.X).all()
+    assert len(fit.data.X) == len(split.train) and np.isfinite(fit.data.X).all()
 
 
 def test_stacking_with_groups_is_scikit_learns_on_group_folds():
@@ -127,7 +127,9 @@ def test_stacking_with_groups_is_scikit_learns_on_group_folds():
     folds = inner_folds(prepared(frame, {"m": model}, dataset=keys).dataset, split.train, 5, 0)
     X = frame[["a", "b"]]
     stack.set_params(cv=folds).fit(X.iloc[split.train], frame["y"].iloc[split.train])
-    np.testing.assert_allclose(fit.answer(split.scored).values, stack.predict(X.iloc[split.scored]))
+    np.testing.assert_allclose(
+        fit.predict(split.scored).values, stack.predict(X.iloc[split.scored])
+    )
 
 
 class Forward(RegressorMixin, BaseEstimator):
@@ -153,7 +155,7 @@ class Lowest(RegressorMixin, BaseEstimator):
 def test_stacking_with_time_learns_from_forecasts_only():
     model = {"estimator": StackingRegressor([("f", Forward())], Lowest()), "preprocess": "none"}
     fit, _ = fitted(grouped(), model, dataset={"time": "when", "features": ["when"]})
-    assert fit.pipeline.estimator.final_estimator_.lowest_ > 0
+    assert fit.predictor.estimator.final_estimator_.lowest_ > 0
 
 
 def test_a_stack_of_classifiers_with_groups_predicts_labels():
@@ -162,7 +164,7 @@ def test_a_stack_of_classifiers_with_groups_predicts_labels():
     fit, split = fitted(
         frame, {"estimator": "StackingClassifier", "params": params}, dataset={"group": "who"}
     )
-    predicted = fit.pipeline.classes[fit.answer(split.scored).values]
+    predicted = fit.predictor.classes[fit.predict(split.scored).values]
     assert (predicted == frame["y"].iloc[split.scored]).mean() > 0.7
 
 
@@ -174,7 +176,7 @@ def test_histogram_boosting_stops_on_other_groups():
     params = {"early_stopping": True, "max_iter": 300, "min_samples_leaf": 5}
     model = {"estimator": "HistGradientBoostingRegressor", "params": params}
     fit, _ = fitted(frame, model, dataset={"group": "who"})
-    assert fit.pipeline.estimator.n_iter_ < 40  # on shuffled rows it goes on memorising subjects
+    assert fit.predictor.estimator.n_iter_ < 40  # on shuffled rows it goes on memorising subjects
 
 
 @pytest.mark.parametrize(
@@ -204,14 +206,14 @@ def test_weights_and_a_log_target_reach_the_fit():
     train = frame.iloc[split.train]
     expected = Ridge().fit(train[["a", "b"]], np.log(train["y"]), train["w"])
     scored = frame[["a", "b"]].iloc[split.scored]
-    np.testing.assert_allclose(fit.answer(split.scored).values, np.exp(expected.predict(scored)))
+    np.testing.assert_allclose(fit.predict(split.scored).values, np.exp(expected.predict(scored)))
 
 
 def test_a_sampler_changes_the_training_rows_only():
     model = {"estimator": "LogisticRegression", "steps": ["imblearn.over_sampling.SMOTE"]}
     fit, split = fitted(mixed(), model)
-    assert (fit.stage.y == "late").mean() == 0.5
-    assert len(fit.answer(split.train).values) == len(split.train)
+    assert (fit.data.y == "late").mean() == 0.5
+    assert len(fit.predict(split.train).values) == len(split.train)
 
 
 def test_an_estimator_that_overwrites_its_input_harms_no_other():
@@ -222,8 +224,11 @@ def test_an_estimator_that_overwrites_its_input_harms_no_other():
     study = prepared(numbers() + 5, models, preprocess={"numeric": "MinMaxScaler"})
     rude, other = (each.spec for each in study.search_space.known)
     runner = Runner(study.workload)
-    runner.run(FitTask(0, 0, (rude,)))
-    (after,), (alone,) = runner.run(FitTask(1, 0, (other,))).outcomes, first_fold(study, [other])
+    runner.run(FitTask(0, "", 0, (rude,)))
+    (after,), (alone,) = (
+        runner.run(FitTask(1, "", 0, (other,))).outcomes,
+        first_fold(study, [other]),
+    )
     assert after.result.held_out == alone.result.held_out
 
 
@@ -240,4 +245,6 @@ def test_large_stages_are_let_go_without_changing_a_score(monkeypatch):
     monkeypatch.setattr("valflow.fitting.transform_cache.SPARE_BYTES", 0)
     monkeypatch.setattr("valflow.fitting.transform_cache._MANY_ROWS", 0)
     runner = Runner(study.workload)
-    assert [runner.run(FitTask(0, 0, (r,))).outcomes[0].result.held_out for r in specs] == expected
+    assert [
+        runner.run(FitTask(0, "", 0, (r,))).outcomes[0].result.held_out for r in specs
+    ] == expected

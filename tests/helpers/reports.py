@@ -9,6 +9,7 @@ from rich.console import Console
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from helpers.candidates import as_stored, made_up_candidate
 from valflow.config.scoring import MetricSettings, SelectSettings
 from valflow.config.splits import SplitSettings
 from valflow.data.dataset import Dataset
@@ -17,16 +18,9 @@ from valflow.metrics.score import score
 from valflow.report import tables
 from valflow.report.html.page import render_report
 from valflow.report.terminal.summary import print_run
-from valflow.results.folds import (
-    Candidate,
-    CandidateFolds,
-    CVResults,
-    FoldResult,
-    Learned,
-    Predictions,
-    SplitPlan,
-)
+from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Learned, SplitPlan
 from valflow.results.study import RunResult, StudyResult
+from valflow.runtime.predictions import Predictions
 from valflow.splits.strategies import make_plan, splitters_of
 from valflow.stats.choice import choose
 from valflow.stats.conclude import Tested, conclude
@@ -63,7 +57,7 @@ def plan_for(dataset, seed=0, **split):
 
 def grid(model, estimator, key, values):
     return {
-        Candidate(f"{model} {key}={value}", model, params={key: value}): clone(
+        made_up_candidate(f"{model} {key}={value}", model, params={key: value}): clone(
             estimator
         ).set_params(**{key: value})
         for value in values
@@ -105,7 +99,9 @@ def run_study(dataset, estimators, metrics=None, seed=0, **split):
     listed = metrics and [MetricSettings(name=name) for name in metrics]
     resolved = resolve_metrics(listed, dataset)
     metric = selection_metric(select, listed, resolved, dataset, plan.pooled)
-    entries = {Candidate(k, k) if isinstance(k, str) else k: v for k, v in estimators.items()}
+    entries = {
+        made_up_candidate(k, k) if isinstance(k, str) else k: v for k, v in estimators.items()
+    }
     dummy = DummyRegressor() if dataset.classes is None else DummyClassifier()
 
     def fit(estimator, splits):
@@ -117,7 +113,9 @@ def run_study(dataset, estimators, metrics=None, seed=0, **split):
         else CandidateFolds(candidate, fit(estimator, plan.validation))
         for candidate, estimator in entries.items()
     ]
-    baseline = CandidateFolds(Candidate("baseline", "baseline"), fit(dummy, plan.validation))
+    baseline = CandidateFolds(
+        made_up_candidate("baseline", "baseline"), fit(dummy, plan.validation)
+    )
     cv_results = CVResults(plan.validation, evaluations, baseline, plan.pooled)
     chosen = choose(cv_results, dataset, metric, select)
     name, tests = chosen.candidate.name, fit(entries[chosen.candidate], plan.test)
@@ -127,7 +125,7 @@ def run_study(dataset, estimators, metrics=None, seed=0, **split):
         baseline_tested=Tested(["baseline"] * len(tests), fit(dummy, plan.test)) if tests else None,
         seed=seed,
     )
-    result.run_id = "0123456789abcdef" * 2
+    result = as_stored(result)
     held_out = [
         (level, index, each, folds[index].predictions)
         for level, splits, folds in (

@@ -3,19 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from helpers.candidates import made_up_candidate
 from valflow.config.scoring import MetricSettings, SelectSettings
 from valflow.data.dataset import Dataset
 from valflow.metrics.resolve import resolve_metrics
 from valflow.metrics.score import score
-from valflow.results.folds import (
-    Candidate,
-    CandidateFolds,
-    CVResults,
-    FoldResult,
-    Predictions,
-    Split,
-    SplitPlan,
-)
+from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Split, SplitPlan
+from valflow.runtime.predictions import Predictions
 from valflow.stats.choice import choose
 from valflow.stats.conclude import Tested, conclude
 
@@ -95,7 +89,7 @@ def contest_of(dataset, splits, metrics, answers, pooled=False):
     """`answers` maps a Candidate, or the name of a model with one, to its predictions."""
 
     def evaluation(who, predictions):
-        candidate = Candidate(who, who) if isinstance(who, str) else who
+        candidate = made_up_candidate(who, who) if isinstance(who, str) else who
         return CandidateFolds(candidate, folds_of(dataset, splits, metrics, predictions))
 
     evaluations = [evaluation(*each) for each in answers.items()]

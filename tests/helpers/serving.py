@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 from valflow.config.datasets import DatasetSettings
 from valflow.data.load import load_dataset
 from valflow.runtime.model import FinalModel
-from valflow.runtime.pipeline import FittedPipeline
+from valflow.runtime.predictor import Predictor
 from valflow.serving.pack import pack
 from valflow.serving.save import save_model
 
@@ -55,7 +55,7 @@ def fitted(estimator=None, frame=None, target="income", task="classification", s
     estimator = LogisticRegression(max_iter=1000) if estimator is None else estimator
     estimator.fit(X, dataset.y)
     codes = None if dataset.classes is None else np.arange(len(dataset.classes))
-    pipeline = FittedPipeline(dataset.features, transformers, estimator, dataset.classes, codes)
+    pipeline = Predictor(dataset.features, transformers, estimator, dataset.classes, codes)
     return FinalModel(inputs, pipeline, dataset.target), dataset
 
 

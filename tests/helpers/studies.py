@@ -8,8 +8,9 @@ import pandas as pd
 import yaml
 
 from valflow.config.config import load_config
+from valflow.engine.requests import Failure
 from valflow.engine.runner import Runner
-from valflow.engine.tasks import Failure, FitTask
+from valflow.engine.tasks import FitTask
 from valflow.fitting.fit import fit_pipeline
 from valflow.fitting.transform_cache import TransformCache
 from valflow.study.plan import plan_studies
@@ -127,7 +128,7 @@ def prepared(frame, models, **keys):
 def fitted(frame, model, **keys):
     """The one model, fitted in this process on the first fold. Returns the fit and the split."""
     study = prepared(frame, {"m": model}, **keys)
-    split = study.plan.validation[0]
+    split = study.splits.validation[0]
     return fit_pipeline(
         study.search_space.known[0].spec, TransformCache(study.dataset), split.train
     ), split
@@ -135,7 +136,9 @@ def fitted(frame, model, **keys):
 
 def first_fold(study, specs):
     """What one task makes of these recipes, in this process."""
-    outcomes = Runner(study.workload).run(FitTask(0, 0, tuple(specs))).outcomes
+    outcomes = (
+        Runner(study.workload).run(FitTask(0, study.workload.token, 0, tuple(specs))).outcomes
+    )
     assert not isinstance(outcomes, Failure), outcomes
     return outcomes
 

@@ -17,9 +17,8 @@ import numpy as np
 import pytest
 import requests
 
-from valflow.results.folds import Candidate, FoldResult, Learned, Predictions, Split, Undefined
-from valflow.results.looks import Look
-from valflow.results.package import ModelPackage
+from helpers.candidates import changed, made_up_candidate
+from valflow.results.folds import FoldResult, Learned, Split, Undefined
 from valflow.results.study import (
     BaselineResult,
     CandidateResult,
@@ -31,15 +30,18 @@ from valflow.results.study import (
     SplitSize,
     StudyResult,
 )
+from valflow.runtime.predictions import Predictions
+from valflow.serving.folder import ModelPackage
+from valflow.tracking.messages import Look, StudyStart
 from valflow.tracking.store.location import resolve_uri
-from valflow.tracking.tracker import StudyStart, Tracker
+from valflow.tracking.tracker import Tracker
 
 LOOK = Look("target", "data", "rows", "k0", "{}")
 
 
 def new_store(folder):
     """Makes `folder`/mlflow.db and returns its URI. After the first time it takes milliseconds."""
-    from valflow.tracking.internals.schema import create_sqlite
+    from valflow.tracking.internals.sql_store import create_sqlite
 
     create_sqlite(folder / "mlflow.db")
     return resolve_uri(f"sqlite:///{folder / 'mlflow.db'}")
@@ -170,13 +172,12 @@ class MadeUpStudy:
 
     def __init__(self, candidates=2, folds=3, fingerprint="same", params=None):
         self.candidates = [
-            Candidate(
+            made_up_candidate(
                 f"ridge alpha={n}",
                 "ridge",
                 "Ridge",
                 {"alpha": n, **(params or {})},
                 {"tol": 0.1},
-                key=f"k{n}",
             )
             for n in range(candidates)
         ]
@@ -257,12 +258,13 @@ class MadeUpStudy:
 
     def conclude(self, log, register=None, result=None):
         result = result or self.result()
-        result.test_looks = len(log.looks(LOOK))
-        log.summarise(result, self.candidates)
+        looks = len(log.looks(LOOK))
+        result = StudyResult.of(result, log.run_ids(self.candidates), test_looks=looks)
+        log.summarise(result)
         log.artifacts({"folds.csv": b"fold\n0\n"})
-        result.model_uri = log.model(PACKAGE)
-        if register:
-            result.registered = log.register(register, "champion")
+        model_uri = log.model(PACKAGE)
+        registered = log.register(register, "champion") if register else None
+        result = changed(result, model_uri=model_uri, registered=registered)
         log.finish(result)
         return result
 

@@ -8,7 +8,8 @@ from pytest import approx
 from sklearn import metrics as sk
 
 from valflow.metrics.rows import ScoredRows
-from valflow.results.folds import Predictions, Undefined
+from valflow.results.folds import Undefined
+from valflow.runtime.predictions import Predictions
 
 ROWS = 80
 

@@ -12,7 +12,8 @@ from valflow.config.scoring import MetricSettings, SelectSettings
 from valflow.errors import InputError
 from valflow.metrics.resolve import metric_named, resolve_metrics, selection_metric
 from valflow.metrics.scorers import scorer_names
-from valflow.results.folds import Predictions, Undefined
+from valflow.results.folds import Undefined
+from valflow.runtime.predictions import Predictions
 
 NUMBERS = dataset_of([1, 2, 4])
 TWO = dataset_of([0, 0, 1, 1], ["no", "yes"])

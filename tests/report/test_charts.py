@@ -21,7 +21,7 @@ def area(sweep):
 def test_curves_match_scikit_learn_with_ties_and_weights():
     positive, scores, weights = scored(200)
     scores = scores.round(1)
-    sweep = curves.sweep(positive, scores, weights)
+    sweep = curves.curve(positive, scores, weights)
     fpr, tpr, _ = roc_curve(positive, scores, sample_weight=weights, drop_intermediate=False)
     precision, _, thresholds = precision_recall_curve(positive, scores, sample_weight=weights)
     assert sweep.false_positive_rate == pytest.approx(fpr[1:])
@@ -43,7 +43,7 @@ def test_thinning_keeps_a_rare_class_and_the_curve():
     positive, scores, weights = scored(100_000, share=0.002)
     rows, new_weights = curves.thinned(positive.astype(int), weights, 10_000)
     assert len(rows) < 10_000 and positive[rows].sum() == positive.sum()
-    sweep = curves.sweep(positive[rows], scores[rows], new_weights)
+    sweep = curves.curve(positive[rows], scores[rows], new_weights)
     assert len(sweep.thresholds) <= curves.MOST_POINTS
     assert area(sweep) == pytest.approx(
         roc_auc_score(positive, scores, sample_weight=weights), abs=0.01

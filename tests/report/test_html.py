@@ -6,16 +6,16 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.candidates import changed, made_up_candidate
 from helpers.reports import grid, make_dataset, run_study
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import confusion_matrix
 from sklearn.naive_bayes import GaussianNB
 
-from valflow.report.html.notebook import study_html
 from valflow.report.html.page import render_report
-from valflow.report.quadrants import dividing_score, quadrant
-from valflow.results.folds import Candidate
+from valflow.report.html.templating import study_html
+from valflow.report.shortlist import dividing_score, quadrant
 from valflow.results.study import Finding, Ranking, StudyResult
 
 CURVES = {"ROC", "Precision and recall", "Calibration", "Metrics against the threshold"}
@@ -129,13 +129,13 @@ def test_names_and_labels_stay_text():
     text = '<img src=x>&"'
     dataset = make_dataset(100, [text, text + "2"], names=(text, "b"), name=text, target=[text])
     models = {
-        Candidate(f"{text}{i}", text, params={text: f"{text}{i}"}): LogisticRegression(C=i)
+        made_up_candidate(f"{text}{i}", text, params={text: f"{text}{i}"}): LogisticRegression(C=i)
         for i in (1, 2)
     }
     study = replace(
         run_study(dataset, models | {"bad": text}, ["f1"]), config=text, experiment=text
     )
-    study.result.findings = [Finding(code=text, message=text, cure=text)]
+    study.result = changed(study.result, findings=[Finding(code=text, message=text, cure=text)])
     ranking = Ranking(
         metrics={text: text},
         scores={text: {text: 1.0, "other": 0.5}},
@@ -157,7 +157,7 @@ def test_its_size_is_bounded_in_rows_and_candidates(binary):
         level="test", proba_yes=random.random(rows)
     )
     first = binary.result.chosen_candidate
-    binary.result.candidates += [
+    binary.result.candidates[:] += [
         first.model_copy(update={"name": f"c{i}", "params": {"C": i + 1}}) for i in range(3000)
     ]
     assert len(render_report("n", binary.result, large, "")) < 1_000_000

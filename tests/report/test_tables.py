@@ -4,12 +4,13 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.candidates import made_up_candidate
 from helpers.reports import make_dataset, plan_for, run_study
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 from valflow.report.tables import candidates_table, predictions_table, splits_table
-from valflow.results.folds import Candidate, Predictions
+from valflow.runtime.predictions import Predictions
 
 
 def stored(study, name):
@@ -144,7 +145,7 @@ def test_folds_average_to_the_candidates_means(regression):
 def test_a_spreadsheet_reads_names_as_text_and_numbers_as_numbers():
     values = {"=1+1": "@SUM(A1)", "-x+1": {"k": [1]}, 'a,"b"\nc': None}
     estimators = {
-        Candidate(name, "+m()", params={"how": value, "shift": -1.5}): LinearRegression()
+        made_up_candidate(name, "+m()", params={"how": value, "shift": -1.5}): LinearRegression()
         for name, value in values.items()
     }
     text = run_study(make_dataset(), estimators, ["mse"]).artifact("folds.csv").decode()

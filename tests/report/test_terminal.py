@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from helpers.candidates import changed
 from helpers.reports import grid, make_dataset, plan_for, printed, run_study
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, Ridge
@@ -24,7 +25,7 @@ def line_with(text, words):
 
 
 def test_a_plain_study_fits_a_screen(regression, project):
-    regression.result.model_uri = "models:/m-1"
+    regression.result = changed(regression.result, model_uri="models:/m-1")
     text = regression.terminal(uri=f"sqlite:///{project / 'mlflow.db'}")
     assert len(text.splitlines()) <= 32 and max(map(len, text.splitlines())) <= 80
     chosen = regression.result.chosen_candidate
@@ -65,7 +66,7 @@ def test_names_are_neither_markup_nor_control_codes():
 def test_failures_are_grouped_by_their_error():
     models = {"ok": LinearRegression(), "a": "ValueError: no", "b": "ValueError: no", "c": "Died"}
     text = run_study(make_dataset(), models, ["mse"]).terminal()
-    assert "  a, b: ValueError: no\n  c: Died\n" in text
+    assert "  a and b: ValueError: no\n  c: Died\n" in text
 
 
 def test_an_undefined_score_comes_with_its_reason():
@@ -79,28 +80,31 @@ def test_an_undefined_score_comes_with_its_reason():
 
 
 def test_everything_that_a_study_concludes_is_shown(binary):
-    result = binary.result
-    result.findings = [Finding(code="target-leak", message="b gives y away.", cure="exclude: [b]")]
-    result.warnings = {"Did not converge": 3}
-    result.unmet = ["f1 must be at least 0.99."]
-    result.test_looks, result.test_choices = 4, ["p", "q", "q"]
-    result.threshold = Series(mean=0.3, std=0.05, folds=[0.25, 0.3, 0.35])
-    result.per_model = [ModelBest(model="tree", candidate="tree deep", test=None, score=0.5)]
-    result.coefficients.sign_changes = ["b"]
-    result.registered = "models:/churn/2"
+    binary.result.coefficients.sign_changes = ["b"]
+    binary.result = changed(
+        binary.result,
+        findings=[Finding(code="target-leak", message="b gives y away.", cure="exclude: [b]")],
+        warnings={"Did not converge": 3},
+        unmet=["f1 must be at least 0.99."],
+        test_looks=4,
+        test_choices=["p", "q", "q"],
+        threshold=Series(mean=0.3, std=0.05, folds=[0.25, 0.3, 0.35]),
+        per_model=[ModelBest(model="tree", candidate="tree deep", test=None, score=0.5)],
+        registered="models:/churn/2",
+    )
     text = flowing(binary.terminal())
     for words in [
         "warning [target-leak] b gives y away. cure: exclude: [b]",
         "Did not converge (3 fits)",
         "Requirement missed: f1 must be at least 0.99.",
         "4 looks at these test rows",
-        "q (2), p (1)",
+        "q (2) and p (1)",
         "the test scores measure the whole procedure",
         "The baseline has no precision (",
         "threshold: 0.3000 ± 0.0500",
         "tree tree deep 0.5000",
         "change sign between folds: 1 of 2 (b)",
-        f"site = north {result.segments[0].rows} ",
+        f"site = north {binary.result.segments[0].rows} ",
         "models:/churn/2",
     ]:
         assert words in text
@@ -128,7 +132,7 @@ def test_the_baseline_is_judged_in_the_metrics_direction(
 def test_models_are_ranked_over_datasets(regression):
     studies = [regression.result.model_copy(update={"dataset": name}) for name in "abc"]
     for each in studies:
-        each.per_model = [
+        each.per_model[:] = [
             ModelBest(model=model, candidate=model, test=None, score=score)
             for model, score in (("knn", 2.0), ("line", 1.0))
         ]
@@ -144,7 +148,7 @@ def test_check_shows_columns_splits_and_fits():
     finding = Finding(code="rare-class", message="Few rows.", level="note")
     text = printed(print_preview, dataset, plan_for(dataset), {"m": 3}, 15, "f1", [finding])
     for words in [
-        "Outside the test rows: no 40 (50%), yes 40 (50%, positive)",
+        "Outside the test rows: no 40 (50%) and yes 40 (50%, positive)",
         "a numeric 97 3 feature",
         "site categorical 2 segment",
         "id left out: an identifier",

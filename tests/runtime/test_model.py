@@ -79,9 +79,9 @@ def test_a_model_without_probabilities_gives_its_decision_scores(labels):
         income=lambda each: np.array(labels)[each["age"] * len(labels) // 70]
     )
     model, _ = fitted(LinearSVC(), frame)
-    X = model.pipeline.transformers[0].transform(model.inputs.prepare(frame))
+    X = model.predictor.transformers[0].transform(model.inputs.prepare(frame))
     np.testing.assert_allclose(
-        model.decision_function(frame), model.pipeline.estimator.decision_function(X)
+        model.decision_function(frame), model.predictor.estimator.decision_function(X)
     )
     for rows in (frame, frame[:0]):
         assert list(model.table(rows)) == ["prediction", *(f"decision_{each}" for each in labels)]

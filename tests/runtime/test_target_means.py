@@ -24,7 +24,7 @@ def error_on_own_rows(frame, model, **keys):
     study = prepared(frame, {"m": model}, dataset={"features": ["postcode", "x"], **keys})
     rows = np.arange(len(frame))
     fit = fit_pipeline(study.search_space.known[0].spec, TransformCache(study.dataset), rows)
-    return np.sqrt(np.mean((fit.answer(rows).values - frame["y"]) ** 2))
+    return np.sqrt(np.mean((fit.predict(rows).values - frame["y"]) ** 2))
 
 
 @pytest.mark.parametrize("seed", range(3))

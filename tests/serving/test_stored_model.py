@@ -152,7 +152,7 @@ def test_requirements_follow_the_pickle():
 )
 def test_a_model_that_could_not_be_loaded_is_refused(part, message):
     model, dataset = fitted()
-    model.pipeline.estimator.part = part
+    model.predictor.estimator.part = part
     with pytest.raises(ValflowError, match=message):
         pack(model, dataset.frame.head(), {})
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from helpers.candidates import made_up_candidate
 from helpers.scoring import (
     concluded,
     contest_of,
@@ -10,10 +11,12 @@ from helpers.scoring import (
     metrics_of,
 )
 from pytest import approx
+from sklearn.svm import SVC
+from xgboost import XGBClassifier
 
+from valflow.candidates.model_space import simpler_directions
 from valflow.config.scoring import SelectSettings
 from valflow.errors import ValflowError
-from valflow.results.folds import Candidate
 from valflow.stats.choice import choose, selection_scores
 from valflow.stats.racing import hopeless
 from valflow.stats.simplicity import simplicity_ranks
@@ -120,19 +123,28 @@ def test_one_split_uses_the_standard_error_of_its_rows(error, expected):
         ("max_depth", [2, 30, -1], {}),
         ("hidden_layer_sizes", [[4, 4], [20], [30, 30]], {}),
         ("features", [["a"], ["a", "b"], ["a", "b", "c"]], {}),
-        ("gamma", [0.1, 1, 5], {"estimator": "SVC"}),
-        ("gamma", [5, 1, 0.1], {"estimator": "XGBClassifier"}),
-        ("ridge__alpha", [0.1, 1, 10], {"simpler": {"alpha": "low"}}),
+        ("gamma", [0.1, 1, 5], {"estimator": SVC()}),
+        ("gamma", [5, 1, 0.1], {"estimator": XGBClassifier()}),
+        ("ridge__alpha", [0.1, 1, 10], {"stated": {"ridge__alpha": "low"}}),
     ],
 )
 def test_parameters_have_a_direction(key, simplest_first, more):
-    listed = [Candidate("", "m", params={key: simplest_first[at]}, **more) for at in (2, 0, 1)]
+    simpler = simpler_directions(more.get("estimator"), [key], more.get("stated", {}))
+    listed = [
+        made_up_candidate("", "m", params={key: simplest_first[at]}, simpler=simpler)
+        for at in (2, 0, 1)
+    ]
     assert simplicity_ranks(listed).tolist() == [2, 0, 1]
 
 
 def test_the_earlier_model_is_simpler_and_unknown_values_keep_their_order():
-    listed = [Candidate("", "first", params={"max_features": each}) for each in (1.0, "sqrt", 0.5)]
-    listed.append(Candidate("", "second", params={"max_features": 0.1}))
+    listed = [
+        made_up_candidate(
+            "", "first", params={"max_features": each}, simpler={"max_features": "low"}
+        )
+        for each in (1.0, "sqrt", 0.5)
+    ]
+    listed.append(made_up_candidate("", "second", params={"max_features": 0.1}))
     assert simplicity_ranks(listed).tolist() == [0, 1, 2, 3]
 
 

@@ -79,7 +79,7 @@ def studies_of(table, direction="max"):
         SimpleNamespace(
             dataset=f"set {index}",
             metric="m",
-            directions={"m": direction},
+            sign=1 if direction == "max" else -1,
             per_model=[
                 ModelBest(model=name, candidate=name, test=None, score=score)
                 for name, score in zip("abcd", row, strict=False)

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.candidates import made_up_candidate
 from helpers.scoring import (
     concluded,
     contest_of,
@@ -20,7 +21,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from valflow.config.base import Bounds
 from valflow.errors import ValflowError
-from valflow.results.folds import Candidate, Learned
+from valflow.results.folds import Learned
 
 ZEROS = dataset_of(np.zeros(100))
 MAE = metrics_of(ZEROS, "mae")
@@ -94,7 +95,7 @@ def test_the_test_rows_give_the_estimate_and_judge_the_baseline():
 
 def test_each_model_gets_its_own_best_and_corrected_score():
     rng = np.random.default_rng(0)
-    answers = {Candidate(f"many {n}", "many"): rng.random(100) for n in range(20)}
+    answers = {made_up_candidate(f"many {n}", "many"): rng.random(100) for n in range(20)}
     cv_results = contest_of(ZEROS, kfold(100, 5), MAE, {**answers, "lone": ERRORS + 1})
     result = concluded(ZEROS, cv_results, MAE, per_model={"many": None, "lone": None})
     many, lone = result.per_model

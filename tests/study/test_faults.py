@@ -132,7 +132,7 @@ def test_a_fault_in_valflows_own_code_is_not_a_candidates(monkeypatch, place):
     monkeypatch.setattr(*place, None)
     failure = (
         runner.Runner(study.workload)
-        .run(FitTask(0, 0, (study.search_space.known[0].spec,)))
+        .run(FitTask(0, "", 0, (study.search_space.known[0].spec,)))
         .outcomes
     )
     assert failure.is_own_fault and "TypeError" in failure.traceback
@@ -210,7 +210,7 @@ def test_the_seconds_of_a_shared_fit_follow_the_number_of_trees():
     forest = {"estimator": "RandomForestRegressor", "grid": {"n_estimators": [1, 10, 20]}}
     study = prepared(numbers(), {"m": forest | {"preprocess": "none"}})
     reply = runner.Runner(study.workload).run(
-        FitTask(0, 0, tuple(each.spec for each in study.search_space.known))
+        FitTask(0, "", 0, tuple(each.spec for each in study.search_space.known))
     )
     shares = [each.result.seconds / reply.seconds for each in reply.outcomes]
     assert shares == pytest.approx([0.05, 0.5, 1])

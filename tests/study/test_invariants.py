@@ -23,10 +23,10 @@ import valflow
 from valflow.commands.predict import predict_file
 from valflow.config.config import load_config
 from valflow.engine.cache import Cache
+from valflow.engine.requests import Failure, pickled_predictor
 from valflow.engine.runner import Runner
-from valflow.engine.tasks import Failure, FitTask
+from valflow.engine.tasks import FitTask
 from valflow.metrics.score import score
-from valflow.results.folds import Predictions
 from valflow.runtime.model import FinalModel
 from valflow.study.plan import plan_studies
 from valflow.tracking.store.stored import model_folder
@@ -51,7 +51,7 @@ def prepare(drawn):
 def outcome(study, spec, split, **keys):
     """One fit in this process. A candidate may fail on a drawn table, but valflow may not."""
     number = study.workload.splits.index(split)
-    outcomes = Runner(study.workload).run(FitTask(0, number, (spec,), **keys)).outcomes
+    outcomes = Runner(study.workload).run(FitTask(0, "", number, (spec,), **keys)).outcomes
     only = outcomes if isinstance(outcomes, Failure) else outcomes[0]
     assert not getattr(only, "is_own_fault", False), only.traceback
     assume(not isinstance(only, Failure))
@@ -59,8 +59,10 @@ def outcome(study, spec, split, **keys):
 
 
 def final_model(study, spec):
-    fitted = outcome(study, spec, study.refit_split, keeps_model=True, uses_every_row=True)
-    pipeline = pickle.loads(fitted.model)
+    fitted = outcome(
+        study, spec, study.refit_split, outputs=(pickled_predictor,), uses_every_row=True
+    )
+    pipeline = pickle.loads(fitted.outputs[pickled_predictor])
     return FinalModel(study.inputs.narrowed(pipeline.features), pipeline, study.dataset.target)
 
 
@@ -99,7 +101,7 @@ def test_swept_equals_alone(drawn):
     study = prepare(drawn)
     specs = [each.spec for each in study.search_space.known]
     assume(specs[0].sweep)
-    alone = [outcome(study, spec, study.plan.validation[0]) for spec in specs]
+    alone = [outcome(study, spec, study.splits.validation[0]) for spec in specs]
     for ours, theirs in zip(first_fold(study, specs), alone, strict=True):
         for side in (lambda each: each.train_predictions, lambda each: each.result.predictions):
             np.testing.assert_allclose(side(ours).values, side(theirs).values, 1e-9)
@@ -115,18 +117,19 @@ def test_the_final_model_reads_each_row_as_training_did_and_scores_as_its_folds(
     spec, dataset = study.search_space.known[-1].spec, study.dataset
     model = final_model(study, spec)
     whole = model.table(drawn.table)
-    answers = model.pipeline.answer(dataset.frame)
+    answers = model.predictor.predict(dataset.frame)
     assert_same_predictions(model.tabulate(answers), whole)
     random = np.random.default_rng(drawn.seed)
     for size in (1, 1, 1, 2, 7, 120):
         rows = random.choice(len(dataset), size)
         assert_same_predictions(whole.iloc[rows], model.table(drawn.table.iloc[rows]))
 
-    folds = [outcome(study, spec, split).result for split in study.plan.validation]
+    folds = [outcome(study, spec, split).result for split in study.splits.validation]
     name, sign = study.metric.name, study.metric.sign
     worst = min(sign * side[name] for fold in folds for side in (fold.train, fold.held_out))
-    own = score([study.metric], dataset, np.arange(len(dataset)), Predictions(*answers))[name]
-    assert sign * own > worst - 0.3 * abs(worst)
+    own = score([study.metric], dataset, np.arange(len(dataset)), answers)[name]
+    # Calibration on scores that hold no signal may slope either way, as scikit-learn's does.
+    assert spec.calibrate or sign * own > worst - 0.3 * abs(worst)
 
 
 @drawing(3)

@@ -92,9 +92,9 @@ def test_copies_stay_on_one_side_of_every_split(validate, keys):
     study = prepared(
         frame, FOREST, test="holdout", validate=validate, dataset={"exclude": ["who"], **keys}
     )
-    rows = study.plan.test[0].train
+    rows = study.splits.test[0].train
     inner = [(rows[a], rows[b]) for a, b in inner_folds(study.dataset, rows, 3, 0)]
-    outer = [(each.train, each.scored) for each in (*study.plan.test, *study.plan.validation)]
+    outer = [(each.train, each.scored) for each in (*study.splits.test, *study.splits.validation)]
     for train, scored in outer + inner:
         assert not frame["x0"][scored].isin(frame["x0"][train]).any()
     assert [each.level for each in study.findings if each.code == "duplicate-rows"] == ["note"]
@@ -152,7 +152,7 @@ def test_the_validations_gap_holds_for_the_test_rows_and_inside_a_fit(test, left
     frame = numbers(300).assign(day=DAYS, late=np.arange(300) >= 250)
     rolling = {"strategy": "rolling", "folds": 2, "horizon": 20, "gap": gap}
     study = prepared(frame, {"m": "Ridge"}, test=test, validate=rolling, dataset={"time": "day"})
-    assert {each.scored.min() - each.train.max() - 1 for each in study.plan.test} == {left_out}
+    assert {each.scored.min() - each.train.max() - 1 for each in study.splits.test} == {left_out}
     rows = np.arange(300)
     inner = [*inner_folds(study.dataset, rows, 5, 0), inner_holdout(study.dataset, rows, 0.1, 0)]
     assert {scored.min() - train.max() - 1 for train, scored in inner} == {30}

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers.candidates import made_up_candidate
 from helpers.tracking import MadeUpStudy, client_of, runs_of
 
-from valflow.results.folds import Candidate, FoldResult, Learned, Predictions
+from valflow.results.folds import FoldResult, Learned
+from valflow.runtime.predictions import Predictions
 from valflow.tracking.tracker import FEATURES_PER_FOLD, Tracker
 
 FOLD = FoldResult({"rmse": 1.0}, {"rmse": 2.0}, Predictions(np.zeros(2)))
@@ -127,10 +129,9 @@ def test_without_fold_runs_only_they_are_missing(project):
 
 def test_only_validation_folds_of_candidates_have_the_kind_fold(project):
     study = MadeUpStudy(candidates=1)
-    split, only_inside = study.splits[0], Candidate("trial 7", "ridge", key="t7")
+    split, only_inside = study.splits[0], made_up_candidate("trial 7", "ridge")
     with Tracker(None, "cars") as tracker:
         log = tracker.start_study(study.start)
-        log.fold(Candidate("baseline", "baseline", key="baseline"), 0, split, FOLD)
         for test_split in 0, 1:
             log.fold(only_inside, 0, split, FOLD, "inner_fold", test_split)
             log.fold(only_inside, test_split, split, FOLD, "test_fold", test_split)
@@ -164,7 +165,7 @@ def test_a_candidate_that_did_not_finish_shows_why(project):
     ):
         candidate.status, candidate.error = status, f"it is {status}"
     with Tracker(None, "cars") as tracker:
-        study.conclude(tracker.start_study(study.start), result=result)
+        result = study.conclude(tracker.start_study(study.start), result=result)
     runs = [client_of().get_run(each.run_id) for each in result.candidates]
     assert [run.info.status for run in runs] == ["FINISHED", "FAILED", "FAILED", "KILLED"]
     assert (

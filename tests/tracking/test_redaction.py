@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from helpers.candidates import changed
 from helpers.tracking import MadeUpStudy
 
 from valflow.tracking.redaction import Redactor
@@ -15,8 +16,9 @@ def test_no_secret_reaches_the_store(project):
         study.start, source=url, config_yaml=f"path: {url}\n", params={"key": "swordfish"}
     )
     result = study.result()
-    result.candidates[1].error = result.verdict = f"swordfish was refused by {url}"
-    result.warnings = {"swordfish is weak": 2}
+    result.candidates[1].error = f"swordfish was refused by {url}"
+    result = changed(result, verdict=result.candidates[1].error)
+    result = changed(result, warnings={"swordfish is weak": 2})
     with Tracker(None, "cars", secrets={"swordfish": "${KEY}"}) as tracker:
         log = tracker.start_study(study.start)
         study.log_folds(log)

@@ -5,10 +5,13 @@ from unittest import mock
 
 import pytest
 import sqlalchemy
+from helpers.candidates import changed
 from helpers.tracking import PACKAGE, MadeUpStudy, assert_logged_once, client_of, new_store, runs_of
 
 from valflow.errors import ValflowError
+from valflow.results.study import StudyResult
 from valflow.tracking.internals.bulk_runs import BulkRuns
+from valflow.tracking.messages import Message, StoreCommands
 from valflow.tracking.tracker import Tracker
 from valflow.tracking.writer.dispatcher import Dispatcher
 
@@ -17,10 +20,12 @@ def stop_after(study, steps, result=None):
     result = result or study.result()
     with pytest.raises(ValflowError, match="the end"), Tracker(None, "cars") as tracker:
         log = tracker.start_study(study.start)
+        if steps > 2:
+            result = StudyResult.of(result, log.run_ids(study.candidates))
         actions = [
             lambda: study.log_folds(log, [0]),
             lambda: study.log_folds(log, [1, 2]),
-            lambda: log.summarise(result, study.candidates),
+            lambda: log.summarise(result),
             lambda: log.model(PACKAGE),
             lambda: log.register("mpg", None),
             lambda: log.finish(result),
@@ -62,7 +67,7 @@ def test_only_resume_continues_a_study_and_only_the_latest_of_the_same(project):
 def test_a_second_attempt_that_chooses_otherwise_gets_its_own_model(project):
     study = MadeUpStudy()
     first = study.result()
-    first.chosen = first.candidates[1].name
+    first = changed(first, chosen=first.candidates[1].name)
     first.candidates[0].status, first.candidates[0].error = "timeout", "too slow"
     stop_after(study, 5, first)
     result = study.run(resume=True, register="mpg")
@@ -79,8 +84,8 @@ def test_a_study_that_is_still_running_is_left_alone(project):
     study = MadeUpStudy()
     with Tracker(None, "cars") as tracker:
         log = tracker.start_study(study.start)
-        running = study.result()
-        log.summarise(running, study.candidates)
+        running = StudyResult.of(study.result(), log.run_ids(study.candidates))
+        log.summarise(running)
         study.run()
         assert client_of().get_run(running.run_id).info.status == "RUNNING"
 
@@ -89,7 +94,7 @@ class Killed(BaseException):
     pass
 
 
-class LinkInProcess:
+class WriterInProcess:
     """Runs the writing process's session right here, where a test can cut it short."""
 
     def __init__(self, opening, shown_uri, hide):
@@ -99,17 +104,17 @@ class LinkInProcess:
         _, kind, self._answer = message
         assert kind == "answer", self._answer
 
-    def post(self, *message):
-        self._session.handle(message)
+    def post(self, study, command, *arguments, is_call=False):
+        self._session.handle(Message(study, command.__name__, arguments, is_call))
 
     def call(self, *message):
         while self._session.has_backlog:
             self._session.write_backlog()
-        self.post("call", *message)
+        self.post(*message, is_call=True)
         return self._answer
 
     def close(self, error):
-        self.post("release")
+        self.post(None, StoreCommands.release)
 
     add = post
     check = start_sending = stop_sending = lambda self: None
@@ -137,9 +142,9 @@ def run_until_commit(study, uri, last):
 @pytest.mark.slow
 @pytest.mark.parametrize("in_bulk", [True, False])
 def test_resuming_after_a_kill_between_any_two_commits(project, monkeypatch, in_bulk):
-    monkeypatch.setattr("valflow.tracking.tracker.WriterClient", LinkInProcess)
+    monkeypatch.setattr("valflow.tracking.tracker.WriterClient", WriterInProcess)
     if not in_bulk:
-        monkeypatch.setattr(BulkRuns, "if_possible", lambda store: None)
+        monkeypatch.setattr(BulkRuns, "if_possible", lambda store, say: None)
     study = MadeUpStudy(candidates=1, folds=2)
     with mock.patch.dict(os.environ):
         for last in itertools.count():

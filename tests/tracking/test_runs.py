@@ -8,10 +8,10 @@ import pytest
 from helpers.tracking import MadeUpStudy, client_of, runs_of
 
 from valflow.tracking.internals.bulk_runs import BulkRuns
+from valflow.tracking.internals.relocate import relocate
 from valflow.tracking.store.store import Store
-from valflow.tracking.writer.client_runs import ClientRuns
 from valflow.tracking.writer.run_record import RunRecord
-from valflow.tracking.writer.runs import Runs
+from valflow.tracking.writer.runs import ClientRuns, Runs
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
@@ -64,7 +64,7 @@ def read_back(client, run_id):
 
 def test_both_paths_read_back_the_same(database):
     client, experiment_id = database.client, database.experiment("both").experiment_id
-    in_bulk = write_examples(BulkRuns.if_possible(database), experiment_id)
+    in_bulk = write_examples(BulkRuns.if_possible(database, print), experiment_id)
     one_by_one = write_examples(ClientRuns(client, 1, threading.Event()), experiment_id)
     for ours, theirs in zip(in_bulk, one_by_one, strict=True):
         assert read_back(client, ours) == read_back(client, theirs)
@@ -80,23 +80,24 @@ def test_both_paths_read_back_the_same(database):
     [
         "ALTER TABLE params ADD COLUMN origin TEXT",
         # Stands for a store in which the same columns have come to mean something else.
-        """CREATE TRIGGER meaning AFTER INSERT ON latest_metrics WHEN new.run_uuid LIKE '%00000_'
+        """CREATE TRIGGER meaning AFTER INSERT ON latest_metrics
+           WHEN new.run_uuid LIKE '____000%'
            BEGIN DELETE FROM latest_metrics WHERE run_uuid = new.run_uuid; END""",
     ],
     ids=["shape", "meaning"],
 )
-def test_tables_that_have_changed_are_written_through_the_client(store, project, change):
+def test_tables_that_have_changed_are_written_through_the_client(store, project, change, capsys):
     with closing(sqlite3.connect(project / "mlflow.db")) as database:
         database.execute(change)
     result = MadeUpStudy(candidates=1).run()
     folds = runs_of(client_of(), result.run_id, "fold")
     assert sorted(run.data.metrics["val_rmse"] for run in folds) == [1, 1.125, 1.25]
-    assert len({run.info.run_id[:26] for run in folds}) == 3
+    assert capsys.readouterr().err.count("logged one by one") == 1
 
 
 @pytest.mark.parametrize("step", ["create_run", "log_batch", "set_terminated"])
 def test_a_request_whose_answer_was_lost_is_not_carried_out_twice(store, monkeypatch, step):
-    monkeypatch.setattr(BulkRuns, "if_possible", lambda store: None)
+    monkeypatch.setattr(BulkRuns, "if_possible", lambda store, say: None)
     database = Store(store)
     client, real = database.client, getattr(database.client, step)
 
@@ -116,3 +117,12 @@ def test_a_request_whose_answer_was_lost_is_not_carried_out_twice(store, monkeyp
     (run,) = client.search_runs(["0"])
     assert (run.info.status, run.data.params) == ("FINISHED", {"p": "1"})
     assert len(client.get_metric_history(run.info.run_id, "m")) == 1
+
+
+def test_a_store_of_another_shape_is_not_relocated_and_that_is_said(store, project, capsys):
+    with closing(sqlite3.connect(project / "mlflow.db")) as database:
+        database.execute("ALTER TABLE logged_models RENAME artifact_location TO place")
+    before = (project / "mlflow.db").read_bytes()
+    relocate(project / "mlflow.db")
+    assert "will not find its files" in capsys.readouterr().err
+    assert (project / "mlflow.db").read_bytes() == before

@@ -2,8 +2,7 @@ import pytest
 from helpers.tracking import MadeUpStudy, client_of
 
 from valflow.errors import InputError, ValflowError
-from valflow.tracking.local_models import local_model
-from valflow.tracking.store import stored
+from valflow.results.study import StudyResult
 from valflow.tracking.store.stored import model_folder, read_study
 from valflow.tracking.tracker import Tracker
 
@@ -14,9 +13,10 @@ def studies(tmp_path_factory):
     uri = f"sqlite:///{tmp_path_factory.mktemp('stored') / 'mlflow.db'}"
     first, second = (MadeUpStudy().run(uri, name, register="mpg") for name in ("cars", "vans"))
     study = MadeUpStudy()
-    unfinished = study.result()
     with Tracker(uri, "cars") as tracker:
-        tracker.start_study(study.start).summarise(unfinished, study.candidates)
+        log = tracker.start_study(study.start)
+        unfinished = StudyResult.of(study.result(), log.run_ids(study.candidates))
+        log.summarise(unfinished)
     return uri, first, second, unfinished
 
 
@@ -28,16 +28,12 @@ def test_a_study_is_found_by_its_id_the_start_of_it_or_as_the_latest(studies):
     assert (latest.result, latest.experiment) == (second, "vans")
 
 
-@pytest.mark.parametrize("through_mlflow", [False, True])
-def test_a_model_is_found_by_any_of_its_names(studies, monkeypatch, through_mlflow):
+def test_a_model_is_found_by_any_of_its_names(studies):
     uri, first, second, _ = studies
-    if through_mlflow:
-        monkeypatch.setattr(stored, "local_model", lambda model, uri: None)
     names = [
         *((name, first) for name in (first.model_uri, first.run_id[:8], "models:/mpg/1")),
         *((name, second) for name in ("latest", "models:/mpg@champion")),
     ]
-    assert all(local_model(name, uri) for name, _ in names)
     names += [(f"runs:/{first.run_id}/model", first), ("models:/mpg/latest", second)]
     for name, study in names:
         with model_folder(name, uri) as folder:

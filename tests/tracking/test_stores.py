@@ -86,7 +86,12 @@ def test_a_moved_or_copied_project_uses_its_own_files(tmp_path, monkeypatch, rel
     monkeypatch.chdir(new)
     for name in result.model_uri, "models:/mpg@champion":
         with model_folder(name, None) as folder:
-            assert folder.is_relative_to(new)
+            assert result.run_id in (folder / "MLmodel").read_text(encoding="utf-8")
+    assert (
+        client_of()
+        .get_logged_model(result.model_uri[8:])
+        .artifact_location.startswith(new.as_uri())
+    )
     assert read_study("latest", None).artifact("folds.csv") == b"fold\n0\n"
     assert MadeUpStudy().run(resume=True).run_id == result.run_id
     MadeUpStudy().run()

@@ -4,6 +4,7 @@ from html import unescape
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
+from helpers.candidates import as_stored, changed
 from helpers.tracking import MadeUpStudy
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +17,7 @@ from valflow.tracking.writer.descriptions import candidate_description, study_de
 def finished(candidates=3, folds=3, run_id="5" * 32, **options):
     """A study's result, and the ids of its fold runs."""
     result = MadeUpStudy(candidates, folds, **options).result()
-    result.run_id, result.baseline.run_id, result.model_uri = run_id, "b" * 32, "models:/m-1"
+    result = changed(as_stored(result, run_id), model_uri="models:/m-1")
     fold_ids = {}
     for number, each in enumerate(result.candidates):
         each.run_id = f"{number:032}"
@@ -65,7 +66,7 @@ def test_a_view_that_the_ui_has_compressed_is_passed_over():
 def test_a_huge_study_stays_within_mlflows_limits():
     params = {f"{'é' * length}_{n}": 1 for length in (240, 70) for n in range(40)}
     result, fold_ids = finished(200, 100, params=params)
-    result.findings = [Finding(code="code", message="<" * 5000)] * 50
+    result = changed(result, findings=[Finding(code="code", message="<" * 5000)] * 50)
     assert all(len(tag) < 20_000 for tag in saved_views(result, False).values())
     study = study_description(result, "1", "2", fold_ids)
     one = candidate_description(result, result.chosen_candidate, "1", "2", fold_ids[result.chosen])
@@ -76,7 +77,7 @@ def test_a_huge_study_stays_within_mlflows_limits():
 
 def test_a_study_compares_whole_candidates_best_first():
     result, fold_ids = finished(4, 20)
-    result.directions["rmse"], result.chosen = "max", "ridge alpha=3"
+    result = changed(result, directions={"rmse": "max"}, chosen="ridge alpha=3")
     found = links(study_description(result, "1", "2", fold_ids).partition("\n")[0])
     assert runs_in(found["Compare folds"]) == fold_ids["ridge alpha=3"] + fold_ids["ridge alpha=2"]
     assert runs_in(found["Compare the best"]) == [*(f"{n:032}" for n in (3, 2, 1, 0)), "b" * 32]
@@ -96,7 +97,7 @@ def test_a_candidate_links_to_its_own_folds():
 
 def test_nothing_links_to_what_was_not_logged():
     result, _ = finished(folds=1)
-    result.model_uri = None
+    result = changed(result, model_uri=None)
     for text in (
         study_description(result, "1", None, {}),
         candidate_description(result, result.chosen_candidate, "1", None, []),

@@ -1,4 +1,4 @@
-"""Puts preprocessing, steps, an estimator and a model's options together into a recipe."""
+"""Puts preprocessing, steps, an estimator and a model's options together into a spec."""
 
 import pickle
 from dataclasses import replace
@@ -8,13 +8,8 @@ import numpy as np
 from sklearn.multioutput import MultiOutputRegressor
 
 from valflow.candidates import preprocessing
-from valflow.candidates.building import has_tag, parts_of, picks_columns
-from valflow.candidates.by_column import (
-    Preprocessed,
-    address_by_name,
-    addresses_by_name,
-    names_by_column,
-)
+from valflow.candidates.building import picks_columns
+from valflow.candidates.by_column import Preprocessed, address_by_name, names_by_column
 from valflow.candidates.caveats import caveats
 from valflow.candidates.class_params import (
     match_class_weights,
@@ -22,33 +17,36 @@ from valflow.candidates.class_params import (
     needs_label_codes,
     needs_reversed_labels,
 )
-from valflow.candidates.defaults import (
-    name_final_estimator,
-    suit_encoded_columns,
-    with_defaults,
-    with_role_aware_encoders,
-)
-from valflow.candidates.inner_search import refuse_in_inner_searches
+from valflow.candidates.defaults import with_defaults, with_role_aware_encoders
 from valflow.candidates.listed_levels import match_listed_levels
-from valflow.candidates.options import check_options, threshold_of, with_early_stopping
-from valflow.candidates.values import refuse_invalid_values
+from valflow.candidates.options import (
+    check_options,
+    refuse_in_inner_searches,
+    refuse_invalid_values,
+    threshold_of,
+    with_early_stopping,
+)
 from valflow.config.models import ModelSettings, PreprocessSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
-from valflow.estimators import Booster, HistogramBoosting, booster_of
-from valflow.estimators.sweeps import rule_for
-from valflow.fitting.fitter import given_the_same_columns
+from valflow.estimators import adapter_for
+from valflow.estimators.adapter import Adapter
+from valflow.estimators.introspection import given_the_same_columns, has_tag, parts_of
 from valflow.fitting.input_files import files_named
+from valflow.fitting.positions import addresses_by_name
 from valflow.metrics.metric import Metric
 from valflow.results.candidate import PipelineSpec, Sweep
 from valflow.results.folds import SplitPlan
 from valflow.results.study import Finding
 from valflow.runtime.cells import matches
 from valflow.runtime.transformers import BoosterFrame
-from valflow.support.pickled import Pickled, digest, pickled
+from valflow.support.digests import digest
+from valflow.support.pickled import Pickled, pickled
 
 
 class Assembler:
+    """Makes the pipeline specs of one study."""
+
     def __init__(
         self,
         dataset: Dataset,
@@ -77,18 +75,15 @@ class Assembler:
             return varied_at.get(option, ("models", name, option))
 
         own_key = ("models", name)
-        match_class_weights(estimator, dataset, own_key)
         for part in (part for whole in (*steps, estimator) for part in parts_of(whole)):
-            name_final_estimator(part)
-            if booster := booster_of(part):
-                booster.settle(part, own_key)
+            adapter_for(part).settle(own_key)
+        match_class_weights(estimator, dataset, own_key)
         model = with_early_stopping(model, estimator)
         check_options(model, steps, estimator, dataset, key_of)
         features = self._features(model, key_of("features"))
-        if model.early_stopping and booster_of(estimator) is None:
-            rounds, size = model.early_stopping.rounds, model.early_stopping.size
-            estimator.set_params(n_iter_no_change=rounds, validation_fraction=size)
-            model = model.model_copy(update={"early_stopping": None})
+        stopping = model.early_stopping
+        if stopping and adapter_for(estimator).stop_early(stopping.rounds, stopping.size):
+            stopping = None
         settings, key = model.preprocess, key_of("preprocess")
         if settings is None and not is_pipeline:
             settings, key = (
@@ -102,10 +97,11 @@ class Assembler:
         if mode == "none":
             match_listed_levels([*steps, estimator], features, dataset, own_key)
         if is_automatic and not is_numeric:
-            suit_encoded_columns(estimator)
+            for part in parts_of(estimator):
+                adapter_for(part).suit_encoded_columns()
         *steps, estimator = (self._settled(part) for part in (*steps, estimator))
         findings = caveats(name, steps, estimator, dataset, self.plan)
-        boosters = _outside_boosters(estimator)
+        boosters = _category_readers(estimator)
         first = self._preprocessing(settings, key, features, [*steps, estimator], is_pipeline)
         order = preprocessing.block_order(dataset, features, settings)
         given = Preprocessed(mode, features, order, is_numeric, not steps)
@@ -122,7 +118,6 @@ class Assembler:
         if dataset.y.ndim > 1 and not has_tag(estimator, "target_tags", "multi_output"):
             estimator = MultiOutputRegressor(estimator)
 
-        stopping = model.early_stopping
         reverses = needs_reversed_labels(estimator, dataset)
         needs_codes = reverses or needs_label_codes(estimator, bool(stopping))
         translated = names_about_labels(dataset, needs_codes)
@@ -172,11 +167,12 @@ class Assembler:
         following: list[Any],
         is_pipeline: bool,
     ) -> list[Pickled]:
-        booster = booster_of(following[-1])
-        keep_unseen = all(each.accepts_unseen_levels for each in _outside_boosters(following[-1]))
+        keep_unseen = all(each.accepts_unseen_levels for each in _category_readers(following[-1]))
         has_text = any(self.dataset.types[name] == "text" for name in features)
         sparse = has_text and len(following) == 1 and has_tag(following[0], "input_tags", "sparse")
-        sparse = sparse and booster is None  # XGBoost would read a zero as missing
+        sparse = (
+            sparse and not adapter_for(following[-1]).takes_eval_set
+        )  # XGBoost would read a zero as missing
         mode = settings.mode if settings else "none"
         given = pickled(settings).key if settings and mode == "steps" else mode
         dense = mode == "steps" and _refuses_sparse(following[0])
@@ -212,25 +208,24 @@ def _pickled(part: Any, key: Key) -> Pickled:
 
 
 def _with_sweep(spec: PipelineSpec, estimator: Any) -> PipelineSpec:
-    rule = rule_for(estimator)
-    if rule is None or spec.early_stopping or spec.calibrate or spec.threshold is not None:
+    adapter = adapter_for(estimator)
+    parameter = adapter.swept_parameter() if adapter.is_known else None
+    if parameter is None or spec.early_stopping or spec.calibrate or spec.threshold is not None:
         return spec
-    value = rule.value_of(estimator)
+    value = adapter.params[parameter]
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < 1:
         return spec
-    estimator.set_params(**{rule.parameter: 1})
-    family = digest(spec.step_keys[-1], pickled(estimator).key, spec.files)
-    return replace(spec, sweep=Sweep(family, int(value), int(value) if rule.is_linear else 1))
+    estimator.set_params(**{parameter: 1})
+    key = digest(spec.step_keys[-1], pickled(estimator).key, spec.files)
+    return replace(spec, sweep=Sweep(key, int(value), int(value) if adapter.sweep_is_linear else 1))
 
 
-def _outside_boosters(estimator: Any) -> list[Booster]:
-    """LightGBM, XGBoost and CatBoost, be they the estimator itself or members of its ensemble."""
-    found = (booster_of(part) for part in given_the_same_columns(estimator))
-    return [each for each in found if each and not isinstance(each, HistogramBoosting)]
+def _category_readers(estimator: Any) -> list[Adapter]:
+    """Those that read categories, be they the estimator itself or members of its ensemble."""
+    found = map(adapter_for, given_the_same_columns(estimator))
+    return [each for each in found if each.reads_categories]
 
 
 def _refuses_sparse(part: Any) -> bool:
-    """Only scikit-learn's own tags can be relied on to say so."""
-    return type(part).__module__.startswith("sklearn.") and not has_tag(
-        part, "input_tags", "sparse"
-    )
+    adapter = adapter_for(part)
+    return adapter.is_known and adapter.has_sound_tags and not has_tag(part, "input_tags", "sparse")

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,12 +9,13 @@ from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
-from sklearn.utils import get_tags
 
 from valflow.candidates.classes import estimator_class
 from valflow.config.environment import plain
 from valflow.config.imports import import_object
 from valflow.errors import InputError, Key, nearest
+from valflow.estimators import adapters
+from valflow.estimators.introspection import breaks_the_convention, defaults, parameters, parts_of
 
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _WORDS_FOR_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
@@ -38,7 +38,7 @@ def build_estimator(spec: Any, params: dict[str, Any], key: Key, params_key: Key
         try:
             estimator = clone(spec, safe=False)
         except (AttributeError, RuntimeError, TypeError) as error:
-            raise _breaks_the_convention(spec, error, *key) from None
+            raise breaks_the_convention(spec, error, *key) from None
         own = {}
     else:
         kind = estimator_class(spec, *key)
@@ -79,63 +79,14 @@ def set_parameter(estimator: Any, path: str, value: Any, key: Key) -> None:
         try:
             estimator.set_params(**{path: built})
         except ValueError as error:
-            raise _breaks_the_convention(owner, error, *key) from None
+            raise breaks_the_convention(owner, error, *key) from None
     else:
         setattr(estimator, name, built)
-
-
-def parameters(estimator: Any, deep: bool = True) -> dict[str, Any]:
-    try:
-        return estimator.get_params(deep=deep) if hasattr(estimator, "get_params") else {}
-    except (AttributeError, RuntimeError) as error:
-        raise _breaks_the_convention(estimator, error) from None
-
-
-def _breaks_the_convention(estimator: Any, error: Exception, *key: str | int) -> InputError:
-    return InputError(
-        f"The parameters of {type(estimator).__name__} cannot be read or set ({error}). Its "
-        "`__init__` must name each one, and store it unchanged under that name.",
-        *key,
-    )
-
-
-def has_tag(estimator: Any, group: str, name: str) -> bool:
-    try:
-        return bool(getattr(getattr(get_tags(estimator), group), name))
-    except AttributeError:  # it does not inherit from scikit-learn's BaseEstimator
-        return False
-
-
-def parts_of(estimator: Any) -> Iterator[Any]:
-    """The estimator and every estimator inside it."""
-    yield estimator
-    for value in parameters(estimator).values():
-        if hasattr(value, "fit") and not isinstance(value, type):
-            yield value
-
-
-def direct_parts(estimator: Any) -> list[Any]:
-    """The estimators that it holds itself."""
-    known = parameters(estimator)
-    return [part for name, part in known.items() if "__" not in name and hasattr(part, "fit")]
 
 
 def picks_columns(estimator: Any) -> bool:
     """Whether it holds preprocessing of its own, as a search over a Pipeline may."""
     return any(isinstance(part, ColumnTransformer) for part in parts_of(estimator))
-
-
-def defaults(kind: type) -> dict[str, Any]:
-    """A class's parameters with their defaults; with `**kwargs`, those of its bases too."""
-    found: dict[str, Any] = {}
-    for base in kind.__mro__[:-1]:
-        if "__init__" in vars(base):
-            listed = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
-            named = [p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
-            found = {p.name: p.default for p in named} | found
-            if not any(p.kind is p.VAR_KEYWORD for p in listed):
-                break
-    return found
 
 
 def _construct(kind: type, params: dict[str, Any], key: Key, params_key: Key) -> Any:
@@ -155,7 +106,7 @@ def _check_name(kind: type, name: str, key: Key) -> None:
         return
     takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(kind).parameters.values())
     # Of a class that accepts any name, only one that looks like a slip is refused here.
-    is_asked_later = kind.__module__.startswith(("lightgbm.", "xgboost."))  # by `Booster.settle`
+    is_asked_later = any(each.checks_own_names and each.serves(kind) for each in adapters())
     if not takes_any or (not is_asked_later and get_close_matches(str(name), known, cutoff=0.87)):
         hint = nearest(name, known) if known else "It takes none."
         raise InputError(f"{kind.__name__} has no parameter {name!r}. {hint}", *key)

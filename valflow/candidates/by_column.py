@@ -5,50 +5,25 @@ is kept by the names of its columns, and gets its positions just before each fit
 """
 
 import ast
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
-from valflow.candidates.building import parameters, parts_of
 from valflow.data.dataset import Dataset
-from valflow.errors import FitError, InputError, Key, nearest
-from valflow.estimators import Booster, booster_of, setting
-from valflow.fitting.fitter import given_the_same_columns
+from valflow.errors import InputError, Key, nearest
+from valflow.estimators import adapter_for, parameters_that
+from valflow.estimators.introspection import given_the_same_columns, parts_of
+from valflow.fitting.positions import ByColumn
 from valflow.runtime.cells import matches
 
-Kind = Literal["signs", "groups", "categories", "other"]
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("monotone_constraints", "monotonic_cst"), "signs"),
-    **dict.fromkeys(("interaction_constraints", "interaction_cst"), "groups"),
-    **dict.fromkeys(("categorical_feature", "categorical_features", "cat_features"), "categories"),
-    **dict.fromkeys(
-        """
-        cegb_penalty_feature_coupled cegb_penalty_feature_lazy embedding_features feature_contri
-        feature_types feature_weights first_feature_use_penalties forcedbins_filename
-        forcedsplits_filename ignored_features input_borders max_bin_by_feature
-        per_float_feature_quantization per_object_feature_penalties text_features
-        """.split(),
-        "other",
-    ),
-}
+_KINDS = ("signs", "groups", "categories", "by_position")
 _KEYWORDS = ("auto", "from_dtype", "pairwise", "no_interactions", "")
 _BY_NAME = {
     "signs": "{income: 1, debt: -1}",
     "groups": "[[income, debt], [region]]",
     "categories": "[region]",
 }
-_MADE_FROM = ("=", " (", ": ", "_")  # what follows a column's name in those of its encodings
-
-
-@dataclass(frozen=True)
-class ByColumn:
-    """A parameter's value by the names of features: signs, groups, or one group of categories."""
-
-    kind: Kind
-    columns: tuple[tuple[str, ...], ...]
-    signs: tuple[int, ...] = ()  # one for each of `columns`
 
 
 @dataclass(frozen=True)
@@ -67,11 +42,11 @@ def address_by_name(
 ) -> None:
     """Changes the estimator in place. Refuses what would reach other columns than were meant."""
     direct = {id(part) for part in given_the_same_columns(estimator)}
-    pickers = filter(_picks_among_columns, parts_of(estimator))
+    pickers = (part for part in parts_of(estimator) if adapter_for(part).has("picks_columns"))
     picked_for = {id(part): type(each).__name__ for each in pickers for part in parts_of(each)}
     for part in [each for whole in (*steps, estimator) for each in parts_of(whole)]:
-        for name, kind in _KINDS.items():
-            value = setting(part, name)
+        for name, kind in _parameters().items():
+            value = adapter_for(part).value(name)
             if value is None or (isinstance(value, str) and value in _KEYWORDS):
                 continue
             if id(part) in picked_for:
@@ -80,63 +55,23 @@ def address_by_name(
                 raise InputError(message, *key)
             parameter = _Parameter(name, kind, given, dataset, key)
             if named := parameter.by_column(value, can_follow=id(part) in direct):
-                (booster_of(part) or Booster()).assign(part, name, named)
+                adapter_for(part).assign(name, named)
 
 
 def names_by_column(given: Preprocessed) -> list[str]:
     """The parameters that valflow must see, if they are to reach the columns that were meant."""
     is_moved = given.order != given.features or (given.mode == "auto" and not given.is_one_to_one)
-    return list(_KINDS) if is_moved else []
+    return list(_parameters()) if is_moved else []
 
 
-def _picks_among_columns(part: Any) -> bool:
-    name = type(part).__name__
-    if name.startswith("Bagging"):
-        return bool(part.bootstrap_features or repr(part.max_features) != "1.0")
-    return name in ("RFE", "RFECV")
-
-
-def addresses_by_name(estimator: Any) -> bool:
-    parts = given_the_same_columns(estimator)
-    return any(isinstance(v, ByColumn) for p in parts for v in parameters(p, deep=False).values())
-
-
-def address_by_position(estimator: Any, outputs: list[str], features: Sequence[str]) -> None:
-    """`outputs` name the columns that the estimator is about to be given."""
-    for part in given_the_same_columns(estimator):
-        for name, value in parameters(part, deep=False).items():
-            if isinstance(value, ByColumn):
-                placed = _positions(name, value, outputs, features)
-                if value.kind != "categories":
-                    placed = (booster_of(part) or Booster()).constraint(placed)
-                part.set_params(**{name: placed})
-
-
-def _positions(name: str, value: ByColumn, outputs: list[str], features: Sequence[str]) -> Any:
-    def places(column: str) -> list[int]:
-        if column in outputs:
-            return [outputs.index(column)]
-        made = [at for at, each in enumerate(outputs) if _origin(each, features) == column]
-        if made and value.kind == "groups":
-            return made
-        raise FitError(f"`{name}` names {column!r}, which `preprocess` or `steps` has replaced.")
-
-    groups = [[at for column in group for at in places(column)] for group in value.columns]
-    if value.kind != "signs":
-        return groups if value.kind == "groups" else groups[0]
-    signs = {group[0]: sign for group, sign in zip(groups, value.signs, strict=True)}
-    return [signs.get(at, 0) for at in range(len(outputs))]
-
-
-def _origin(output: str, features: Sequence[str]) -> str | None:
-    starts = (name for name in features for mark in _MADE_FROM if output.startswith(name + mark))
-    return output if output in features else max(starts, key=len, default=None)
+def _parameters() -> dict[str, str]:
+    return {name: kind for kind in _KINDS for name in parameters_that(kind)}
 
 
 @dataclass(frozen=True)
 class _Parameter:
     name: str
-    kind: Kind
+    kind: str
     given: Preprocessed
     dataset: Dataset
     key: Key
@@ -146,7 +81,7 @@ class _Parameter:
         given, is_automatic = self.given, self.given.mode == "auto"
         if self.kind == "categories" and is_automatic:
             self.refuse("lists categories, but `preprocess: auto` has encoded and scaled them")
-        groups, signs = self._parsed(value) if self.kind != "other" else (None, ())
+        groups, signs = self._parsed(value) if self.kind != "by_position" else (None, ())
         listed = [each for group in groups or () for each in group]
         is_by_name = bool(listed) and all(isinstance(each, str) for each in listed)
         if is_by_name and can_follow:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from valflow.data.dataset import Dataset
+from valflow.estimators import adapter_for
 from valflow.fitting.fitter import splits_beyond_reach
 from valflow.fitting.weights import takes_weights
 from valflow.results.folds import SplitPlan
@@ -38,13 +39,7 @@ def _inner_split_leaks(
                 f"without regard to {' or '.join(causes)}. The scores stay honest, but what it "
                 "tunes on that split may be too flexible.",
             )
-        has_new_rows |= _makes_new_rows(part)
-
-
-def _makes_new_rows(step: Any) -> bool:
-    module = type(step).__module__
-    only_picks = "under_sampling" in module or type(step).__name__ == "RandomOverSampler"
-    return hasattr(step, "fit_resample") and not only_picks
+        has_new_rows |= adapter_for(part).makes_new_rows()
 
 
 def _ignored_weights(name: str, estimator: Any, dataset: Dataset) -> Iterator[Finding]:

@@ -6,24 +6,13 @@ from typing import Any
 
 from valflow.config.imports import import_object
 from valflow.errors import InputError, nearest
+from valflow.estimators import adapters
 
 # Likeliest first: importing all of scikit-learn would add half a second to every run.
 _MODULES = (
     "preprocessing linear_model impute dummy tree neighbors svm ensemble discriminant_analysis "
     "naive_bayes decomposition feature_selection compose pipeline feature_extraction.text"
 )
-_ELSEWHERE = {
-    "LGBM": "lightgbm",
-    "XGB": "xgboost",
-    "CatBoost": "catboost",
-    "SMOTEENN": "imblearn.combine",
-    "SMOTETomek": "imblearn.combine",
-    "SMOTE": "imblearn.over_sampling",
-    "ADASYN": "imblearn.over_sampling",
-    "RandomOverSampler": "imblearn.over_sampling",
-    "RandomUnderSampler": "imblearn.under_sampling",
-    "Balanced": "imblearn.ensemble",
-}
 
 
 def estimator_class(name: Any, *key: str | int) -> type:
@@ -48,7 +37,8 @@ def _scikit_learn_class(name: str, *key: str | int) -> type:
     classes = dict(all_estimators())
     if name in classes:
         return classes[name]
-    module = next((module for start, module in _ELSEWHERE.items() if name.startswith(start)), "")
+    homes = (home for each in adapters() for home in each.homes.items())
+    module = next((module for start, module in homes if name.startswith(start)), "")
     hint = f"Write it as {module}.{name}." if module else nearest(name, classes)
     if name.endswith(")"):
         hint = "Write the class's name alone, and its arguments under `params`."

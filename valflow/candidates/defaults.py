@@ -5,31 +5,24 @@ from typing import Any
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from valflow.candidates.building import Written, defaults, parameters, parts_of
+from valflow.candidates.building import Written
 from valflow.data.dataset import Dataset
-from valflow.estimators import booster_of
+from valflow.estimators import adapter_for
+from valflow.estimators.introspection import defaults, parameters, parts_of
 from valflow.runtime.encoders import TargetMeans
 
-_OTHER_NAMES_FOR_THE_SEED = {"seed", "random_seed"}
-_FOR_ENCODED_COLUMNS: dict[str, dict[str, Any]] = {
-    "QuadraticDiscriminantAnalysis": {"solver": "eigen", "shrinkage": 0.2, "tol": 0.0},
-    "GaussianNB": {"var_smoothing": 0.1},
-}
+_NAMES_FOR_THE_SEED = {"random_state", "seed", "random_seed"}
 
 
 def with_defaults(estimator: Any, dataset: Dataset, seed: int) -> Any:
     """Changes the estimator, and every estimator inside it, in place."""
     for part in list(parts_of(estimator)):
         own = parameters(part, deep=False)
-        wanted: dict[str, Any] = {}
-        is_seeded = any(own.get(name) is not None for name in _OTHER_NAMES_FOR_THE_SEED)
+        changes: dict[str, Any] = {}
+        is_seeded = any(own.get(name) is not None for name in _NAMES_FOR_THE_SEED)
         if "random_state" in own | defaults(type(part)) and not is_seeded:
-            wanted["random_state"] = seed
-        if booster := booster_of(part):
-            wanted |= booster.defaults(part)
-            if booster.threads:
-                booster.assign(part, booster.threads, 1)
-        changes = {name: value for name, value in wanted.items() if own.get(name) is None}
+            changes["random_state"] = seed
+        adapter_for(part).set_defaults()
         if own.get("n_jobs") is not None:
             changes["n_jobs"] = 1  # the folds already fill the cores
         changes |= _encoder_settings(part, dataset, seed)
@@ -77,20 +70,3 @@ def with_role_aware_encoders(estimator: Any, dataset: Dataset) -> Any:
         if is_replaced(part):
             estimator.set_params(**{path: replacement(part)})
     return estimator
-
-
-def suit_encoded_columns(estimator: Any) -> None:
-    """Within a class, one-hot columns are collinear or constant, so its variances need a floor."""
-    for part in parts_of(estimator):
-        if settings := _FOR_ENCODED_COLUMNS.get(type(part).__name__):
-            usual, own = defaults(type(part)), parameters(part, deep=False)
-            if all(own[name] == usual[name] for name in own.keys() - {"priors"}):
-                part.set_params(**settings)
-
-
-def name_final_estimator(part: Any) -> None:
-    """Until its default is spelt out, an unfitted stack denies that it gives probabilities."""
-    if type(part).__name__ == "StackingClassifier" and part.final_estimator is None:
-        from sklearn.linear_model import LogisticRegression
-
-        part.set_params(final_estimator=LogisticRegression())

@@ -10,9 +10,10 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from valflow.data.dataset import Dataset
 from valflow.data.filters import same_labels
-from valflow.data.notes import listed
 from valflow.errors import InputError, Key
+from valflow.estimators import adapter_for
 from valflow.runtime.cells import as_text
+from valflow.support.phrases import quoted
 
 
 def match_listed_levels(steps: list[Any], columns: list[str], dataset: Dataset, key: Key) -> None:
@@ -43,7 +44,7 @@ def _given_columns(steps: list[Any], columns: list[str]) -> Iterator[tuple[Any, 
             yield from _given_columns([part for _, part in step.steps], columns)
         else:
             yield step, columns
-        if not isinstance(step, SimpleImputer) and type(step).__name__ not in ("Levels", "Retyped"):
+        if not isinstance(step, SimpleImputer) and not adapter_for(step).has("keeps_levels"):
             return
 
 
@@ -83,7 +84,7 @@ def _matched(
     is_misranked = isinstance(encoder, OrdinalEncoder) and encoder.handle_unknown == "error"
     if unlisted and (is_misranked or len(unlisted) == len(levels)):
         raise InputError(
-            f"The `categories` of {type(encoder).__name__} lack {listed(unlisted)}, which "
+            f"The `categories` of {type(encoder).__name__} lack {quoted(unlisted)}, which "
             f"{name!r} holds. List every level, with one list for each column in its order.",
             *key,
         )

@@ -1,28 +1,24 @@
 """One entry of `models`, and the candidate that it makes at any setting."""
 
 import copy
-from dataclasses import replace
 from typing import Any
 
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
 from valflow.candidates.assembly import Assembler
-from valflow.candidates.building import (
-    build_step,
-    defaults,
-    parameters,
-    picks_columns,
-    set_parameter,
-    step_names,
-)
+from valflow.candidates.building import build_step, picks_columns, set_parameter, step_names
 from valflow.candidates.ranges import parse_dimension
 from valflow.candidates.task import estimator_for
 from valflow.config.display import as_written
 from valflow.config.models import ModelSettings, Range
 from valflow.config.validation import validated
+from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
-from valflow.results.candidate import Entrant
-from valflow.results.folds import Candidate
+from valflow.estimators import adapter_for, parameters_that
+from valflow.estimators.introspection import defaults, parameters
+from valflow.results.candidate import Candidate, PipelineSpec
+from valflow.support.pickled import pickled
 
 # Keys of a model that may be varied in a grid, like parameters.
 OPTIONS = (
@@ -38,6 +34,8 @@ _LONGEST_VALUE_IN_A_NAME = 40
 
 
 class ModelSpace:
+    """One model, with the values that its parameters may take."""
+
     def __init__(self, name: str, model: ModelSettings, estimator: Any, assembler: Assembler):
         self.name, self.model, self.assembler = name, model, assembler
         self.key: Key = ("models", name)
@@ -61,7 +59,7 @@ class ModelSpace:
         part, rest = self._owner(self.parts, path, (*self.space_key, path))
         return defaults(type(part)).get(rest, parameters(part).get(rest))
 
-    def at(self, setting: dict[str, Any]) -> Entrant:
+    def at(self, setting: dict[str, Any]) -> Candidate:
         options = {path: value for path, value in setting.items() if self._is_option(path)}
         model, parts = self._with(options), self.parts
         if "steps" in options:
@@ -78,16 +76,16 @@ class ModelSpace:
             for name in OPTIONS
             if getattr(self.model, name)
         }
-        candidate = Candidate(
+        return Candidate(
             name=self._name_at(setting),
             model=self.name,
             estimator=type(estimator).__name__,
             params=as_written(setting),
             fixed={name: value for name, value in fixed.items() if name not in setting},
-            simpler=dict(self.model.simpler),
-            key=spec.key,
+            simpler=simpler_directions(estimator, list(setting), self.model.simpler),
+            spec=spec,
+            findings=findings,
         )
-        return Entrant(candidate, spec, findings)
 
     def _parts(self, specs: list[Any], key: Key) -> dict[str, Any]:
         """The steps and the estimator, by make_pipeline's names, with their fixed parameters."""
@@ -151,6 +149,19 @@ def _is_off(option: str, value: Any) -> bool:
     return value is None or value is False or (value == "none" and option != "preprocess")
 
 
+def simpler_directions(estimator: Any, paths: list[str], stated: dict[str, Any]) -> dict[str, Any]:
+    """Whether low or high values are simpler, for the paths where that is known. Stated first."""
+    known = {name: way for way in ("low", "high") for name in parameters_that(f"simpler_{way}")}
+    known["features"] = "low"
+    directions = dict(stated)
+    for path in paths:
+        name = path.rpartition("__")[2]
+        way = stated.get(name) or adapter_for(estimator).simpler_when(name) or known.get(name)
+        if way:
+            directions.setdefault(path, way)
+    return directions
+
+
 def model_spaces(models: dict[str, ModelSettings], assembler: Assembler) -> list[ModelSpace]:
     """Leaves out a model that has no estimator for the dataset's task."""
     task = assembler.dataset.task
@@ -177,11 +188,9 @@ def columns_named(models: dict[str, ModelSettings]) -> dict[str, Key]:
     return named
 
 
-def renamed(entrant: Entrant, taken: set[str]) -> Entrant:
-    """The entrant under a name that is not yet taken, which it then takes."""
-    name, copies = entrant.candidate.name, 1
-    while name in taken:
-        copies += 1
-        name = f"{entrant.candidate.name} ({copies})"
-    taken.add(name)
-    return replace(entrant, candidate=replace(entrant.candidate, name=name))
+def baseline_for(dataset: Dataset) -> Candidate:
+    """The training mean, or the class prior."""
+    classifies = dataset.task == "classification"
+    guesser = DummyClassifier(strategy="prior") if classifies else DummyRegressor()
+    spec = PipelineSpec((), (), pickled(guesser), takes_label_codes=classifies)
+    return Candidate("baseline", "baseline", spec, type(guesser).__name__, is_baseline=True)

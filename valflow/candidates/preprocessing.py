@@ -7,18 +7,15 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import (
-    FunctionTransformer,
-    KBinsDiscretizer,
-    OneHotEncoder,
-)
+from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, OneHotEncoder
 from sklearn.utils import get_tags
 
-from valflow.candidates.building import build_step, has_tag, parts_of
+from valflow.candidates.building import build_step
 from valflow.config.models import PreprocessSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key
-from valflow.fitting.fitter import given_the_same_columns
+from valflow.estimators import adapter_for
+from valflow.estimators.introspection import given_the_same_columns, has_tag, parts_of
 from valflow.runtime.encoders import Codes, NonNegative, TargetMeans
 from valflow.runtime.transformers import (
     DateParts,
@@ -36,10 +33,6 @@ ONE_HOT_CELLS = 60_000_000  # rows x one-hot columns, which bounds memory on lar
 DENSE_WORDS = 200
 SPARSE_WORDS = 20_000
 Takes = Literal["any", "non-negative", "codes"]
-_KEEP_DENSE = """
-    Pipeline StandardScaler MinMaxScaler MaxAbsScaler RobustScaler PowerTransformer
-    QuantileTransformer SimpleImputer KNNImputer OrdinalEncoder TargetEncoder PolynomialFeatures PCA
-""".split()
 
 
 def automatic(
@@ -75,7 +68,7 @@ def automatic(
 
 def taken_by(following: list[Any]) -> Takes:
     """The numbers that these steps and this estimator can work with."""
-    if any(type(part).__name__ == "CategoricalNB" for part in given_the_same_columns(following[0])):
+    if any(adapter_for(part).has("takes_codes") for part in given_the_same_columns(following[0])):
         return "codes"
     for part in (part for whole in following for part in parts_of(whole)):
         is_chi2 = getattr(getattr(part, "score_func", None), "__name__", "") == "chi2"
@@ -126,7 +119,7 @@ def explicit(
 
 def _is_dense(steps: Any) -> bool:
     return isinstance(steps, str) or all(
-        type(part).__name__ in _KEEP_DENSE or getattr(part, "sparse_output", None) is False
+        adapter_for(part).has("keeps_dense") or getattr(part, "sparse_output", None) is False
         for part in parts_of(steps)
     )
 

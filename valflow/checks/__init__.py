@@ -15,8 +15,7 @@ from valflow.checks import (
 )
 from valflow.checks.context import CheckContext
 from valflow.checks.subjects import repeated_labels
-from valflow.data.dataset import Dataset
-from valflow.results.study import Finding, StudyResult
+from valflow.results.study import Conclusions, Finding
 
 BEFORE_FITTING = (groups_span_time, rare_classes, imbalanced_accuracy)
 AFTER_FITTING = (no_better_than_baseline, overfitting, grid_edge, reused_test)
@@ -40,5 +39,5 @@ def before_fitting(context: CheckContext) -> list[Finding]:
     return [*find_leaks(context), *filter(None, (each.check(context) for each in BEFORE_FITTING))]
 
 
-def after_fitting(dataset: Dataset, result: StudyResult) -> list[Finding]:
+def after_fitting(result: Conclusions) -> list[Finding]:
     return [finding for each in AFTER_FITTING if (finding := each.check(result))]

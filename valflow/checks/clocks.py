@@ -27,6 +27,8 @@ NEIGHBOURS = 5_000  # rows
 
 
 class Clock(NamedTuple):
+    """A column, or a set of columns, that may order the rows in time."""
+
     columns: list[str]
     times: np.ndarray  # for every row of the dataset; NaN where it is not known
     subject: Labels | None = None  # of a panel

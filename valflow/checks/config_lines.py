@@ -1,7 +1,6 @@
-"""Users' names and values, in sentences and in lines of config."""
+"""Users' names and values as lines of config to paste."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -27,9 +26,3 @@ def as_yaml(value: Any, is_key: bool = False) -> str:
 
 def config_line(key: str, value: Any) -> str:
     return f"{key}: {as_yaml(value)}"
-
-
-def listed(items: Sequence[str], most: int = 5) -> str:
-    """Such as "a, b and c", or "a, b and 7 more"."""
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

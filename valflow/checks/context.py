@@ -21,6 +21,8 @@ MOST_CLASSES = 10
 
 @dataclass(frozen=True, eq=False)
 class CheckContext:
+    """A dataset with its splits and settings, as the checks before fitting read them."""
+
     dataset: Dataset
     plan: SplitPlan
     features: list[str]

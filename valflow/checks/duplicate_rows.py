@@ -16,6 +16,8 @@ MOST_SPLITS = 20
 
 
 class Parted(NamedTuple):
+    """Copies of a row that a split has put on both its sides."""
+
     level: str
     share: float  # of the scored rows, that have a copy among the training rows
     columns: tuple[str, ...] = ()

@@ -12,6 +12,8 @@ CHANCE = 1e-6  # strict, since every column is tried
 
 
 class Explained(NamedTuple):
+    """The share of the target that a sorting of the rows explains."""
+
     share: float  # adjusted R2: about 0 for random sets, however many
     is_chance: bool
 

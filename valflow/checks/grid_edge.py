@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from valflow.checks.config_lines import config_line, listed
-from valflow.checks.gains import gain, mean_of, sign_of
-from valflow.results.study import CandidateResult, Finding, StudyResult
+from valflow.checks.config_lines import config_line
+from valflow.results.study import CandidateResult, Conclusions, Finding
+from valflow.support.phrases import listed
 
 LEAST_STEP = 0.02  # the last step's gain, as a share of the lead over the baseline
 LEAST_FOLDS_WON = 0.7
@@ -12,7 +12,7 @@ SHARES = ("l1_ratio", "subsample", "colsample", "max_features", "max_samples", "
 AT_LEAST_TWO = ("min_samples_split", "num_leaves", "max_leaf_nodes", "n_bins", "n_knots")
 
 
-def check(result: StudyResult) -> Finding | None:
+def check(result: Conclusions) -> Finding | None:
     chosen = result.chosen_candidate
     wider = {key: values for key in chosen.params if (values := _wider_grid(result, key))}
     if not wider:
@@ -27,7 +27,7 @@ def check(result: StudyResult) -> Finding | None:
     )
 
 
-def _wider_grid(result: StudyResult, key: str) -> list[float] | None:
+def _wider_grid(result: Conclusions, key: str) -> list[float] | None:
     chosen = result.chosen_candidate
     line = [
         each
@@ -50,15 +50,15 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _is_improving(result: StudyResult, neighbour: CandidateResult) -> bool:
+def _is_improving(result: Conclusions, neighbour: CandidateResult) -> bool:
     chosen = result.chosen_candidate
-    lead = gain(result, chosen.val, result.baseline.val)
-    if mean_of(result, neighbour.val) is None or not lead > 0:
+    lead = result.gain(chosen.val, result.baseline.val)
+    if result.mean(neighbour.val) is None or not lead > 0:
         return False
     folds = zip(chosen.val[result.metric].folds, neighbour.val[result.metric].folds, strict=False)
-    steps = [sign_of(result) * (a - b) for a, b in folds if a is not None and b is not None]
+    steps = [result.sign * (a - b) for a, b in folds if a is not None and b is not None]
     is_steady = sum(step > 0 for step in steps) >= LEAST_FOLDS_WON * len(steps)
-    is_large = gain(result, chosen.val, neighbour.val) >= LEAST_STEP * lead
+    is_large = result.gain(chosen.val, neighbour.val) >= LEAST_STEP * lead
     return is_large and (is_steady or result.protocol.pooled)
 
 

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from valflow.checks.config_lines import config_line, listed
+from valflow.checks.config_lines import config_line
 from valflow.checks.context import CheckContext
 from valflow.config.datasets import DatasetSettings, Leak
 from valflow.config.display import as_written
 from valflow.results.study import Finding
+from valflow.support.phrases import listed
 
 
 class Suspect(Protocol):
+    """A possible leak, with its evidence and its cure."""
+
     @property
     def columns(self) -> Sequence[str]: ...
 

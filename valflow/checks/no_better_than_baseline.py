@@ -1,8 +1,8 @@
 """`no-better-than-baseline`: the chosen model has not shown that it learned anything."""
 
 from valflow.checks.config_lines import config_line
-from valflow.checks.gains import gain, mean_of, sign_of
-from valflow.results.study import Finding, StudyResult
+from valflow.results.study import Conclusions, Finding
+from valflow.support.phrases import figure
 
 FAMILIES = {
     "regression": ("Ridge", "RandomForestRegressor"),
@@ -10,12 +10,12 @@ FAMILIES = {
 }
 
 
-def check(result: StudyResult) -> Finding | None:
+def check(result: Conclusions) -> Finding | None:
     baseline, estimate = result.baseline, result.estimates.get(result.metric)
-    own, plain = mean_of(result, result.test), mean_of(result, baseline.test)
+    own, plain = result.mean(result.test), result.mean(baseline.test)
     where = "on the test rows"
     if own is None or plain is None:
-        own, plain = mean_of(result, result.chosen_candidate.val), mean_of(result, baseline.val)
+        own, plain = result.mean(result.chosen_candidate.val), result.mean(baseline.val)
         where = "in validation"
         if result.test is None and estimate and estimate.value is not None:
             own = estimate.value  # the best of many validation means flatters
@@ -23,8 +23,10 @@ def check(result: StudyResult) -> Finding | None:
         return None
 
     guess = "the training mean" if result.task == "regression" else "the class shares"
-    scores = f"{result.metric} is {own:.4g} {where}, against {plain:.4g} for predicting {guess}"
-    if sign_of(result) * (own - plain) <= 1e-9 * abs(plain):
+    scores = (
+        f"{result.metric} is {figure(own)} {where}, against {figure(plain)} for predicting {guess}"
+    )
+    if result.sign * (own - plain) <= 1e-9 * abs(plain):
         verdict = f"is no better than the baseline: its {scores}."
     elif _may_be_chance(result, plain) and not _is_far_ahead(result, own, plain):
         verdict = f"cannot be told apart from the baseline: its {scores}, which may be chance."
@@ -40,7 +42,7 @@ def check(result: StudyResult) -> Finding | None:
     )
 
 
-def _may_be_chance(result: StudyResult, plain: float) -> bool:
+def _may_be_chance(result: Conclusions, plain: float) -> bool:
     paired, estimate = result.baseline.versus_chosen, result.estimates.get(result.metric)
     if paired and paired.low is not None and paired.high is not None:
         if paired.low <= 0 <= paired.high:
@@ -49,12 +51,12 @@ def _may_be_chance(result: StudyResult, plain: float) -> bool:
             return False
     # The paired interval knows nothing of the choice, but the estimate's does. A loss's own
     # interval is too wide to judge by: it also holds the spread that the baseline shares.
-    is_chosen_score = len(result.candidates) > 1 and sign_of(result) > 0
+    is_chosen_score = len(result.candidates) > 1 and result.sign > 0
     return bool(is_chosen_score and estimate and estimate.low is not None and estimate.low <= plain)
 
 
-def _is_far_ahead(result: StudyResult, own: float, plain: float) -> bool:
+def _is_far_ahead(result: Conclusions, own: float, plain: float) -> bool:
     """A few rows give a wide interval even to a model that plainly works."""
-    room = abs(plain) / 2 if sign_of(result) < 0 else 1 - plain
-    validated = gain(result, result.chosen_candidate.val, result.baseline.val)
-    return 0 < room / 2 <= min(validated, sign_of(result) * (own - plain))
+    room = abs(plain) / 2 if result.sign < 0 else 1 - plain
+    validated = result.gain(result.chosen_candidate.val, result.baseline.val)
+    return 0 < room / 2 <= min(validated, result.sign * (own - plain))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from valflow.checks.config_lines import config_line, listed
+from valflow.checks.config_lines import config_line
 from valflow.checks.context import CheckContext
 from valflow.results.study import Finding
+from valflow.support.phrases import listed
 
 FEWEST_IN_CLASS = 10
 MOST_LISTED = 30

@@ -1,12 +1,12 @@
 """`test-reuse`: test rows that have been looked at so often that they steer the work."""
 
 from valflow.checks.config_lines import config_line
-from valflow.results.study import Finding, StudyResult
+from valflow.results.study import Conclusions, Finding
 
 FIRST_REPORTED_LOOK = 3
 
 
-def check(result: StudyResult) -> Finding | None:
+def check(result: Conclusions) -> Finding | None:
     if result.test_looks < FIRST_REPORTED_LOOK:
         return None
     return Finding(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from valflow.checks.config_lines import config_line, listed
+from valflow.checks.config_lines import config_line
 from valflow.checks.context import FEWEST_ROWS, CheckContext
 from valflow.checks.earlier_values import earlier_values
 from valflow.checks.explained import explained
@@ -14,6 +14,7 @@ from valflow.checks.formula import exact_terms
 from valflow.checks.leaks import leak_findings
 from valflow.results.study import Finding
 from valflow.splits.request import members
+from valflow.support.phrases import listed
 
 NEAR_PERFECT = 0.99
 EXACT_R2 = 0.999
@@ -23,6 +24,8 @@ MOST_CELLS = 300_000
 
 
 class Giveaway(NamedTuple):
+    """Features that give the target away, and the evidence."""
+
     columns: list[str]
     evidence: str
 

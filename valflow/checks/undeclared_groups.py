@@ -1,10 +1,10 @@
 """`undeclared-groups`: rows of one subject on both sides of a split."""
 
-from valflow.checks.config_lines import listed
 from valflow.checks.context import CheckContext
 from valflow.checks.leaks import leak_findings, role_cure
 from valflow.checks.subjects import Labels
 from valflow.results.study import Finding
+from valflow.support.phrases import listed
 
 
 def subjects_among(context: CheckContext, repeated: list[Labels]) -> list[Labels]:

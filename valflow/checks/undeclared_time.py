@@ -8,7 +8,6 @@ import pandas as pd
 
 from valflow.checks import quick_model
 from valflow.checks.clocks import Clock, clocks_of, neighbours_are_alike
-from valflow.checks.config_lines import listed
 from valflow.checks.context import FEWEST_ROWS, CheckContext
 from valflow.checks.explained import explained, quantile_bins
 from valflow.checks.leaks import leak_findings, role_cure
@@ -17,6 +16,7 @@ from valflow.checks.subjects import Labels
 from valflow.data.typing.calendar import ROW_ORDER
 from valflow.results.study import Finding
 from valflow.splits.strategies import SHUFFLING
+from valflow.support.phrases import listed
 
 LEAST_SHARE = 0.05
 MOST_PERIODS = 50

@@ -17,13 +17,15 @@ from valflow.config.validation import validated
 from valflow.data.dataset import Dataset
 from valflow.data.load import load_dataset
 from valflow.splits.strategies import splitters_of
-from valflow.study.splitting import plan_dataset
+from valflow.study.plan import plan_dataset
 from valflow.support.secrets import redact
 
 SMALL, LARGE, HUGE = 200, 10_000, 100_000  # rows
 
 
 class Starter(NamedTuple):
+    """A first config's text, and what was decided in it."""
+
     text: str
     decisions: list[tuple[str, str]]  # each line that was settled for the user, and why
 
@@ -135,9 +137,7 @@ def _split_lines(dataset: Dataset, draft: Draft) -> list[str]:
 
 def _text(draft: Draft, dataset: Dataset, folder: Path) -> str:
     keys = dict(draft.keys)
-    own = [
-        _path_line(keys.pop("path"), folder),
-    ]
+    own = [_path_line(keys.pop("path"), folder)]
     for key, value in keys.items():
         own.append(_commented(key, value, draft.comments.get(key, "")))
         own += [f"# {_commented(*line)}" for line in draft.alternatives.get(key, [])]

@@ -1,26 +1,22 @@
 """`valflow ui`: MLflow's own UI, in this process, opened on the latest study's leaderboard."""
 
 import errno
-import os
 import socket
-import sys
 import threading
-import warnings
 import webbrowser
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from valflow.errors import InputError, ValflowError
+from valflow.support.phrases import notify
 from valflow.support.secrets import redact
-from valflow.tracking.store.location import ARTIFACTS_FOLDER, is_server
+from valflow.tracking.internals.ui_app import LANDING_PATH, ui_app
+from valflow.tracking.store.location import is_server
 from valflow.tracking.store.stored import open_store
 
 HOST = "127.0.0.1"
 PORTS_TRIED = 20
-LANDING_PATH = "/valflow"
 
 
 def serve_ui(uri: str | None, port: int, open_browser: bool) -> None:
@@ -31,39 +27,19 @@ def serve_ui(uri: str | None, port: int, open_browser: bool) -> None:
     from valflow.tracking.internals.landing_page import landing_page, latest_page
 
     if is_server(store.uri):
-        _say('In a new browser, click "Model training" at the top left once.')
+        notify('In a new browser, click "Model training" at the top left once.')
         _show(f"{_public_address(store.uri)}/{latest_page(store.client)}", open_browser)
         return
 
     import uvicorn
 
     folder = store.file.parent if store.file else Path.cwd()
-    app = _app(store.uri, folder, lambda: landing_page(store.client))
+    app = ui_app(store.uri, folder, lambda: landing_page(store.client))
     with _listen(port) as listener, suppress(KeyboardInterrupt):
-        _say(f"Serving {redact(store.uri)}. Press Ctrl-C to stop.")
+        notify(f"Serving {redact(store.uri)}. Press Ctrl-C to stop.")
         _show(f"http://{HOST}:{listener.getsockname()[1]}{LANDING_PATH}", open_browser)
         config = uvicorn.Config(app, log_level="error", lifespan="off", timeout_graceful_shutdown=1)
         uvicorn.Server(config).run([listener])
-
-
-def _app(uri: str, folder: Path, landing: Callable[[], str]) -> Any:
-    """What `mlflow ui` serves, without its four workers and its job runner."""
-    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
-    os.environ.setdefault("MLFLOW_ENABLE_AI_GATEWAY", "false")
-    os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
-    # uvicorn is imported by now, which tells MLflow to turn on its host and origin checks.
-    from mlflow.server import app as flask_app
-    from mlflow.server import constants
-
-    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = uri
-    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = (folder / ARTIFACTS_FOLDER).as_uri()
-    # For experiments that were made through a bare `mlflow ui`.
-    os.environ[constants.SERVE_ARTIFACTS_ENV_VAR] = "true"
-    os.environ[constants.ARTIFACTS_DESTINATION_ENV_VAR] = (folder / "mlartifacts").as_uri()
-    flask_app.add_url_rule(LANDING_PATH, "valflow", landing)
-    with warnings.catch_warnings(action="ignore"):  # of MLflow's own dependencies
-        from mlflow.server.fastapi_app import app
-    return app
 
 
 def _listen(port: int) -> socket.socket:
@@ -77,7 +53,7 @@ def _listen(port: int) -> socket.socket:
                 raise InputError(f"Cannot use port {tried}: {error.strerror}.") from None
         else:
             if tried != port:
-                _say(f"Port {port} is in use, so this is on {tried}.")
+                notify(f"Port {port} is in use, so this is on {tried}.")
             return listener
     raise ValflowError(f"Ports {port} to {last} are all in use. Choose another with --port.")
 
@@ -93,7 +69,3 @@ def _show(address: str, open_browser: bool) -> None:
     print(address, flush=True)
     if open_browser:  # some browsers do not return until they are closed
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

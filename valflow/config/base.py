@@ -10,12 +10,16 @@ T = TypeVar("T")
 
 
 class UnknownKeyError(ValueError):
+    """A key that its section does not have."""
+
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
 
 
 class Section(BaseModel):
+    """A part of a config: frozen, and closed to unknown keys."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -67,6 +71,8 @@ Count = Annotated[int, Field(ge=1)]
 
 
 class Bounds(Section):
+    """The lowest and highest value that a metric may have."""
+
     min: float | None = None
     """The lowest value allowed."""
     max: float | None = None

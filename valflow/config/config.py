@@ -22,6 +22,8 @@ from valflow.support.tracebacks import own_fault
 
 @dataclass
 class Config:
+    """Validated settings, with the files and lines that they came from."""
+
     written: Document  # merged, with ${NAME} unexpanded
     source: str
     folder: Path

@@ -16,6 +16,8 @@ Leak = Literal["target-leak", "undeclared-groups", "undeclared-time", "duplicate
 
 
 class ReadSettings(Section):
+    """How a data file is read."""
+
     sep: str | None = None
     """The separator between fields."""
     decimal: Literal[".", ","] | None = None
@@ -35,6 +37,8 @@ class ReadSettings(Section):
 
 
 class Interval(Section):
+    """A range of values that a filter keeps."""
+
     min: int | float | str | None = None
     """The lowest number or earliest date kept."""
     max: int | float | str | None = None
@@ -42,6 +46,8 @@ class Interval(Section):
 
 
 class DeriveSettings(Section):
+    """The user's function that adds columns, row by row."""
+
     function: Any = Field(alias="import")
     """The import path of a function from a DataFrame to a DataFrame, row by row."""
 
@@ -54,6 +60,8 @@ RowFilter = dict[str, Interval | ListSampler[Scalar | None]]
 
 
 class DatasetSettings(Section):
+    """One entry of `datasets`."""
+
     path: str | None = None
     """A file, a Parquet folder, an http(s) URL, or a bundled set such as `sklearn:diabetes`."""
     target: Annotated[ListSampler[str], Field(min_length=1)]

@@ -40,12 +40,16 @@ _Loader.add_constructor(_TAG + "int", lambda _, node: int(node.value))  # 010 is
 
 @dataclass(frozen=True)
 class Place:
+    """A file and a line in it."""
+
     label: str  # "study.yaml, line 4"
     folder: Path | None = None  # where a relative path written here starts
 
 
 @dataclass
 class Document:
+    """A YAML file's values, with the line of each."""
+
     values: Any
     places: dict[Key, Place] = field(default_factory=dict)
 

@@ -8,6 +8,8 @@ from valflow.config.base import Bounds, Count, ListSampler, Section, Word
 
 
 class PreprocessSettings(Section):
+    """The steps for each type of column, or `auto` or `none`."""
+
     numeric: ListSampler[Any] = []
     """Steps for numbers and booleans."""
     categorical: ListSampler[Any] = []
@@ -33,6 +35,8 @@ class PreprocessSettings(Section):
 
 
 class Range(Section):
+    """A range of a parameter's values."""
+
     start: int | float = Field(alias="from")
     """The first value."""
     stop: int | float = Field(alias="to")
@@ -62,6 +66,8 @@ class Range(Section):
 
 
 class SearchSettings(Section):
+    """A random or TPE search."""
+
     method: Word[Literal["random", "tpe"]] = "random"
     """Draw settings at random, or learn from earlier trials (needs the `tpe` extra)."""
     trials: Count = 20
@@ -71,6 +77,8 @@ class SearchSettings(Section):
 
 
 class ThresholdSettings(Section):
+    """A fixed threshold, or the metric to tune one for."""
+
     value: Annotated[float, Field(ge=0, le=1)] | None = None
     """A fixed probability. `threshold: 0.3` is short for this."""
     metric: str | None = None
@@ -90,6 +98,8 @@ class ThresholdSettings(Section):
 
 
 class EarlyStoppingSettings(Section):
+    """Early stopping of a boosting model."""
+
     rounds: Count = 50
     """Stop after this many rounds without improvement."""
     size: Annotated[float, Field(gt=0, lt=1)] = 0.1
@@ -101,6 +111,8 @@ class EarlyStoppingSettings(Section):
 
 
 class ModelSettings(Section):
+    """One entry of `models`."""
+
     other_keys: ClassVar[str] = "The estimator's own arguments go under `params`."
 
     estimator: Any

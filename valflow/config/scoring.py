@@ -8,6 +8,8 @@ from valflow.config.base import Section, Word
 
 
 class MetricSettings(Section):
+    """One entry of `metrics`."""
+
     name: str
     """A built-in metric, a scikit-learn scorer, or the name of a metric defined here."""
     costs: dict[Word[Literal["tp", "fp", "fn", "tn"]], float] | None = None
@@ -35,6 +37,8 @@ class MetricSettings(Section):
 
 
 class SelectSettings(Section):
+    """How a candidate is chosen."""
+
     metric: str | None = None
     """The metric that chooses. Default: the first of `metrics`, else `rmse`, `roc_auc` or `f1`."""
     rule: Word[Literal["best", "one_se", "within"]] = "best"

@@ -17,6 +17,8 @@ S = TypeVar("S", bound=Section)
 
 
 class TrackingSettings(Section):
+    """Where and what to log in MLflow."""
+
     uri: str | None = None
     """The MLflow store. Default: `MLFLOW_TRACKING_URI`, else `./mlflow.db`."""
     register_as: str | None = Field(None, alias="register")
@@ -51,6 +53,8 @@ class TrackingSettings(Section):
 
 
 class ExecutionSettings(Section):
+    """Where fits run, and their limits."""
+
     jobs: Count | None = None
     """The number of fits at once. Default: all cores."""
     timeout: Annotated[float, Field(gt=0)] | None = None
@@ -83,6 +87,8 @@ class StudySettings:
 
 
 class Settings(Section):
+    """A whole config."""
+
     extends: ListSampler[str] = []
     """Configs to start from. Mappings merge, lists replace, and `null` removes a key."""
     name: Annotated[str, Field(min_length=1, max_length=240)] = "valflow"

@@ -22,6 +22,8 @@ Strategy = Literal["none", "holdout", "kfold", "loo", "bootstrap", "rolling", "c
 
 
 class SplitterSettings(Section):
+    """One level's strategy and its options."""
+
     strategy: Word[Strategy]
     """How rows are held out."""
     size: Annotated[int | float, Field(gt=0)] = 0.2
@@ -78,6 +80,8 @@ class SplitterSettings(Section):
 
 
 class SplitSettings(Section):
+    """The test level and the validation level."""
+
     test: SplitterSettings = SplitterSettings(strategy="holdout")
     """The rows set aside for the choice alone, or `none`. Default: `0.2`, which is a `holdout`."""
     validation: SplitterSettings | None = Field(None, alias="validate")

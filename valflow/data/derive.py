@@ -20,6 +20,8 @@ Function = Callable[[pd.DataFrame], pd.DataFrame]
 
 @dataclass(frozen=True)
 class Derived:
+    """The columns that `derive` added, and what it read for them."""
+
     function: Function
     made: pd.DataFrame  # the columns that it adds or changes
     dropped: list[str]

@@ -10,13 +10,13 @@ import pandas as pd
 from valflow.config.datasets import ReadSettings
 from valflow.config.splits import SplitterSettings
 from valflow.data.dataset import Dataset
-from valflow.data.notes import listed
 from valflow.data.read.formats import read_table
 from valflow.data.read.header import Expected
 from valflow.data.read.table import Table
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text, matches
 from valflow.runtime.numerals import LARGEST_EXACT_INTEGER
+from valflow.support.phrases import quoted
 from valflow.support.secrets import redact
 
 
@@ -50,8 +50,8 @@ def refuse_other_labels(dataset: Dataset) -> None:
         own, others = np.unique(dataset.y[rows]), np.unique(np.delete(dataset.y, rows))
         if not np.isin(own, others).any():
             raise InputError(
-                f"{redact(path)} has the labels {listed(dataset.classes[own].tolist())}, and the "
-                f"other rows have {listed(dataset.classes[others].tolist())}. Spell them alike.",
+                f"{redact(path)} has the labels {quoted(dataset.classes[own].tolist())}, and the "
+                f"other rows have {quoted(dataset.classes[others].tolist())}. Spell them alike.",
                 "target",
             )
 

@@ -11,6 +11,8 @@ MONTHS = {"months": 1, "quarters": 3, "years": 12}
 
 @dataclass(frozen=True)
 class Length:
+    """A count of distinct times, or a duration."""
+
     amount: int
     unit: str | None = None  # None counts distinct times
 

@@ -35,6 +35,7 @@ from valflow.data.typing.calendar import ROW_ORDER, is_named_as_clock, words_of
 from valflow.errors import InputError, Key
 from valflow.results.study import Finding
 from valflow.runtime.inputs import InputSchema
+from valflow.support.phrases import quoted
 
 MOST_UNUSED = 30  # columns that are typed only for the checks
 
@@ -193,7 +194,7 @@ def _target_names(sheet: Sheet, settings: DatasetSettings) -> list[str]:
         raise InputError(f"There are no rows of data in {sheet.table.source}.", "path")
     target = [sheet.named(name, "target") for name in settings.target]
     if len(set(target)) < len(target):
-        raise InputError(f"`target` lists a column twice: {notes.listed(target)}.", "target")
+        raise InputError(f"`target` lists a column twice: {quoted(target)}.", "target")
     return target
 
 
@@ -215,7 +216,7 @@ def _settle_rows(
     unwanted = f"none of the {total:,} meets `where`"
     filtered = keep(sheet.matching(early, "where"), unwanted, "where")
     known = [has_target(sheet.table, sheet.raw(name), settings.read) for name in target]
-    shown = notes.listed(target)
+    shown = quoted(target)
     unlabelled = keep(np.all(known, axis=0), f"the target {shown} is missing in all", "target")
     refuse_repeated_header(sheet.table, sheet.raw(target[0]))
     starts = np.searchsorted(sheet.rows, [span.start for span in spans.values()])

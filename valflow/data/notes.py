@@ -1,9 +1,10 @@
 """Findings about what reading dropped, left out or took for something."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from valflow.data.typing.columns import Column
 from valflow.results.study import Finding
+from valflow.support.phrases import quoted
 
 # remark -> code, level, message, the type that undoes it
 REMARKS = {
@@ -32,17 +33,12 @@ REMARKS = {
 }
 
 
-def listed(names: Sequence[object], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
-
-
 def about_columns(columns: Mapping[str, Column]) -> list[Finding]:
     findings = []
     for remark, (code, level, message, undo) in REMARKS.items():
         if names := [name for name, column in columns.items() if remark in column.remarks]:
             cure = f"types: {{{names[0]}: {undo}}}" if undo else None
-            text = message.format(listed(names))
+            text = message.format(quoted(names))
             findings.append(Finding(code=code, message=text, cure=cure, level=level))
     return findings
 
@@ -51,7 +47,7 @@ def about_left_out(reasons: Mapping[str, str]) -> list[Finding]:
     findings = []
     for reason in dict.fromkeys(reasons.values()):
         names = [name for name, own in reasons.items() if own == reason]
-        message = f"Left out of the features: {listed(names)} ({reason})."
+        message = f"Left out of the features: {quoted(names)} ({reason})."
         if reason != "empty":
             message += " To use such a column, list it in `features`."
         findings.append(Finding(code="left-out", message=message, level="note"))

@@ -7,12 +7,12 @@ import pandas as pd
 
 from valflow.config.datasets import DatasetSettings
 from valflow.data.identifiers import STORED_INDEX, is_named_identifier, why_no_feature
-from valflow.data.notes import listed
 from valflow.data.sheet import Sheet
 from valflow.data.typing.calendar import ROW_ORDER, as_numbers, time_from
 from valflow.data.typing.columns import instants_of
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text
+from valflow.support.phrases import quoted
 
 
 def feature_named(sheet: Sheet, written: str, target: list[str], *key: str | int) -> str:
@@ -44,7 +44,7 @@ def choose_features(
         features = [name for name in free if name not in left_out]
     if not features:
         raise InputError(
-            f"No column is left as a feature. The columns are {listed(list(sheet.names))}; each is "
+            f"No column is left as a feature. The columns are {quoted(list(sheet.names))}; each is "
             "the target, has another role, is excluded or is empty.",
             "features",
         )

@@ -10,7 +10,6 @@ import pandas as pd
 from valflow import limits
 from valflow.config.datasets import ColumnType, DatasetSettings, ReadSettings, Task
 from valflow.data.filters import same_labels
-from valflow.data.notes import listed
 from valflow.data.read.table import Table
 from valflow.data.typing.columns import (
     Column,
@@ -23,6 +22,7 @@ from valflow.errors import InputError, nearest
 from valflow.runtime.cells import MISSING_MARKERS, BadValueError, as_text, distinct
 from valflow.runtime.dates import looks_like_date
 from valflow.runtime.numerals import BOOLEANS, is_number
+from valflow.support.phrases import quoted
 
 MOST_INFERRED_CLASSES = 20
 _NO_AND_YES = [{"false", "true"}, {"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"f", "t"}]
@@ -32,6 +32,8 @@ _ALSO_CLASSES = {"none", "-", "--"}  # as in None, Mild and Severe, or + and -
 
 @dataclass(frozen=True)
 class Target:
+    """The target's values, with its task and classes."""
+
     task: Task
     y: np.ndarray
     classes: np.ndarray | None = None
@@ -106,7 +108,7 @@ def _numbers(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarray:
     sample = distinct(values[:200])[1]
     if not any(map(_is_quantity, sample)):
         raise InputError(
-            f"A regressor needs numbers, but the target {values.name!r} holds {listed(sample, 3)}. "
+            f"A regressor needs numbers, but the target {values.name!r} holds {quoted(sample, 3)}. "
             "Use classifiers, or another target.",
             "target",
         )
@@ -138,7 +140,7 @@ def _check_classes(name: str, classes: np.ndarray, rows: int, vouched: bool) -> 
             remedy += f"; or, if they are classes, set `types: {{{name}: categorical}}`"
         raise InputError(
             f"A classifier needs classes, but the target {name!r} looks "
-            f"continuous: it has {len(classes):,} values, {listed(shown, 3)}. {remedy}.",
+            f"continuous: it has {len(classes):,} values, {quoted(shown, 3)}. {remedy}.",
             "target",
         )
     if len(classes) < 2:
@@ -147,7 +149,7 @@ def _check_classes(name: str, classes: np.ndarray, rows: int, vouched: bool) -> 
     cases = Counter(str(label).casefold() for label in shown)
     if (alike := [label for label in shown if cases[str(label).casefold()] > 1]) and not vouched:
         raise InputError(
-            f"The target {name!r} has labels that differ only in letter case: {listed(alike)}. "
+            f"The target {name!r} has labels that differ only in letter case: {quoted(alike)}. "
             f"Spell each class one way; or, if they differ, set `types: {{{name}: categorical}}`.",
             "target",
         )
@@ -180,7 +182,7 @@ def _positive(labels: list[Any], y: np.ndarray, named: Any) -> int | None:
         if len(labels) > 2:
             raise InputError(
                 f"`positive` needs two classes, but the target has {len(labels)}: "
-                f"{listed(labels)}. Remove it, or keep two classes with `where`.",
+                f"{quoted(labels)}. Remove it, or keep two classes with `where`.",
                 "positive",
             )
         if not (found := same_labels(named, labels)):

@@ -14,22 +14,29 @@ import uuid
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from valflow.errors import ValflowError
-from valflow.results.folds import FoldResult, Predictions
+from valflow.results.folds import FoldResult
+from valflow.runtime.predictions import Predictions
 from valflow.support.tracebacks import FOLDER, project_folder
 
+Reuse = Literal["nothing", "released", "everything"]  # released: no fold of the user's own code
 _STALE_PART_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class CacheEntry:
+    """One fold, as the cache keeps it."""
+
     result: FoldResult
     train_predictions: Predictions
     metric_keys: dict[str, str]  # what each score in `result` meant, for those that can be reused
 
 
 class Cache:
+    """The folder of cached folds."""
+
     def __init__(self, project: Path) -> None:
         self.folder = project / FOLDER / "folds"
         self._project = project

@@ -1,209 +1,165 @@
-"""Gets jobs done: from the cache where it may, else by the fewest fits."""
+"""Runs the fits of one run: from the cache where it may, else by the fewest tasks."""
 
 import itertools
+import math
+import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
-from valflow.engine.cache import Cache, CacheEntry
-from valflow.engine.fingerprints import Fingerprints
-from valflow.engine.messages import redacted
-from valflow.engine.pools.local import Pool
-from valflow.engine.scheduler import Scheduler
-from valflow.engine.tasks import Failure, FitTask, Fitted, Reply, Workload
+from valflow.engine.cache import Cache, Reuse
+from valflow.engine.cached_folds import CachedFolds
+from valflow.engine.requests import Failure, FitRequest, Fitted, Workload
+from valflow.engine.scheduler import Pool, Scheduler
+from valflow.engine.tasks import FitTask, Reply
 from valflow.errors import ValflowError
-from valflow.metrics.metric import Metric
-from valflow.metrics.score import score
-from valflow.results.candidate import PipelineSpec
-from valflow.results.folds import CandidateFolds, FoldResult, Split
+from valflow.results.folds import Split
 from valflow.support.tracebacks import OWN_FAULT, summary, with_details
 
-Reuse = Literal["nothing", "released", "everything"]
-FINAL_FIT_TIMEOUTS = 10  # the test fit and the refit have more rows, and no rival to fall back on
-
+_TICK_SECONDS = 0.1
 _task_numbers = itertools.count()
 
 
-@dataclass(eq=False)
-class Job:
-    """One candidate on one split. Its result, or its failure, lands in `evaluation`."""
-
-    spec: PipelineSpec
-    split: Split
-    evaluation: CandidateFolds
-    position: int = 0  # in `evaluation.folds`
-    on_result: Callable[["Job", FoldResult], None] | None = None
-    is_final: bool = False
-    keeps_model: bool = False
-    uses_every_row: bool = False
-    model: bytes | None = None
-    is_done: bool = False
-
-    @property
-    def is_settled(self) -> bool:
-        return self.is_done or self.evaluation.status != "ok"
-
-
 class Engine:
+    """Takes fit requests, and gives their outcomes as they come. It knows nothing of a search."""
+
     def __init__(
         self,
-        workload: Workload,
-        metrics: list[Metric],
         pool: Pool,
         cache: Cache,
-        reuse: Reuse,
-        timeout: float | None,
-        on_tick: Callable[[], None],
-        secrets: Mapping[str, str],
+        reuse: Reuse = "released",
+        secrets: Mapping[str, str] = {},
+        on_tick: Callable[[], None] = lambda: None,
     ) -> None:
-        self._secrets = secrets
+        """`on_tick` is called several times a second while it works, and may raise to end that."""
         self.pool = pool
-        self.fingerprints = Fingerprints(workload.dataset)
-        self._workload, self._metrics, self._cache = workload, metrics, cache
-        self._reuse, self._timeout, self._on_tick = reuse, timeout, on_tick
-        self._metric_keys = {each.name: each.key for each in metrics if each.function is None}
-        self._split_numbers = {split: number for number, split in enumerate(workload.splits)}
+        self._cache, self._reuse, self._secrets, self._on_tick = cache, reuse, secrets, on_tick
         self._scheduler = Scheduler(self._still_wanted)
-        self._has_new_failures = False
-        self._open: dict[int, tuple[FitTask, list[Job]]] = {}
+        self._workloads: dict[str, Workload] = {}
+        self._cached: dict[Workload, CachedFolds] = {}
+        self._split_numbers: dict[Workload, dict[Split, int]] = {}
+        self._tasks: dict[int, tuple[FitTask, list[FitRequest]]] = {}  # waiting or running
+        self._unfinished: dict[FitRequest, int] = {}  # with the number of its task
+        self._finished: dict[FitRequest, Fitted | Failure] = {}  # and not yet asked for
 
-    def submit(self, jobs: list[Job]) -> None:
-        shared: dict[object, list[Job]] = defaultdict(list)
-        for job in jobs:
-            if result := self._from_cache(job):
-                self._finish(job, result)
+    def submit(self, requests: Iterable[FitRequest]) -> None:
+        """Starts them. Those that are submitted together share a fit where that is exact."""
+        shared: dict[object, list[FitRequest]] = defaultdict(list)
+        for each in requests:
+            if each.workload not in self._cached:
+                self._admit(each.workload)
+            if result := self._cached[each.workload].read(each):
+                self._finished[each] = Fitted(result)
                 self._on_tick()
             else:
-                sweep = None if job.keeps_model else job.spec.sweep
-                shared[(job.split, sweep.family) if sweep else job].append(job)
+                sweep = None if each.outputs else each.candidate.spec.sweep
+                terms = each.workload, each.split, each.timeout, each.uses_every_row
+                shared[(sweep.key, *terms) if sweep else each].append(each)
         threads = max(self.pool.cores // max(len(shared), 1), 1)
         for group in shared.values():
             self._queue(group, threads)
-        self.pool.dispatch(self._workload, self._scheduler)
+        self.pool.dispatch(self._workloads, self._scheduler)
 
-    def wait(self, jobs: list[Job]) -> None:
-        for job in jobs:
-            while not job.is_settled:
-                self.pool.dispatch(self._workload, self._scheduler)
-                replies = self.pool.collect(self._scheduler, seconds=0.1)
-                finished = [pair for reply in replies for pair in self._sort_out(reply)]
-                if self._has_new_failures:
-                    self._cancel_unwanted()
-                # Workers get their next tasks before the driver turns to storing and logging.
-                self.pool.dispatch(self._workload, self._scheduler)
-                for done, fitted in finished:
-                    self._store(done, fitted)
-                self._on_tick()
+    def results(
+        self, requests: Iterable[FitRequest], until: float = math.inf
+    ) -> Iterator[tuple[FitRequest, Fitted | Failure]]:
+        """Each outcome once, until none is left or `time.monotonic()` passes `until`.
 
-    def _queue(self, jobs: list[Job], threads: int = 1) -> None:
-        first = jobs[0]
+        Requests that are unfinished by then go on, and can be asked for again or cancelled.
+        """
+        listed = list(requests)
+        wanted = set(listed)
+        while True:
+            for each in [each for each in self._finished if each in wanted]:
+                if each in self._finished:  # the caller may have cancelled it since
+                    yield each, self._finished.pop(each)
+            while listed and listed[-1] not in self._unfinished:
+                listed.pop()
+            left = until - time.monotonic()
+            if not listed or left <= 0:
+                return
+            self._step(min(left, _TICK_SECONDS))
+
+    def cancel(self, requests: Iterable[FitRequest]) -> None:
+        """They give no outcome. A running task is stopped unless another request needs it."""
+        unwanted = set()
+        for each in requests:
+            self._finished.pop(each, None)
+            number = self._unfinished.pop(each, None)
+            if number is not None and self._unfinished.keys().isdisjoint(self._tasks[number][1]):
+                del self._tasks[number]
+                unwanted.add(number)
+        self.pool.cancel(unwanted)
+
+    def _admit(self, workload: Workload) -> None:
+        self._workloads[workload.token] = workload
+        self._cached[workload] = CachedFolds(self._cache, workload, self._reuse, self._secrets)
+        self._split_numbers[workload] = {split: at for at, split in enumerate(workload.splits)}
+
+    def _queue(self, requests: list[FitRequest], threads: int = 1) -> None:
+        first = requests[0]
         task = FitTask(
             number=next(_task_numbers),
-            split=self._split_numbers[first.split],
-            specs=tuple(job.spec for job in jobs),
-            timeout=self._timeout and self._timeout * (FINAL_FIT_TIMEOUTS if first.is_final else 1),
-            keeps_model=first.keeps_model,
+            workload=first.workload.token,
+            split=self._split_numbers[first.workload].get(first.split, first.split),
+            specs=tuple(each.candidate.spec for each in requests),
+            timeout=first.timeout,
+            outputs=first.outputs,
             threads=threads,
             uses_every_row=first.uses_every_row,
         )
-        self._open[task.number] = task, jobs
+        self._tasks[task.number] = task, requests
+        self._unfinished.update(dict.fromkeys(requests, task.number))
         self._scheduler.add(task)
 
     def _still_wanted(self, task: FitTask) -> FitTask | None:
-        """The task without the candidates that have failed on another split since."""
-        _, jobs = self._open.get(task.number, (task, []))
-        alive = [job for job in jobs if not job.is_settled]
-        if not alive:
-            self._open.pop(task.number, None)
+        """The task without the requests that have been cancelled since."""
+        if task.number not in self._tasks:
             return None
-        if len(alive) < len(jobs):
-            task = replace(task, specs=tuple(job.spec for job in alive))
-            self._open[task.number] = task, alive
+        task, requests = self._tasks[task.number]
+        alive = [each for each in requests if each in self._unfinished]
+        if len(alive) < len(requests):
+            task = replace(task, specs=tuple(each.candidate.spec for each in alive))
+            self._tasks[task.number] = task, alive
         return task
 
-    def _cancel_unwanted(self) -> None:
-        unwanted = {
-            number
-            for number, (_, jobs) in self._open.items()
-            if all(job.is_settled for job in jobs)
-        }
-        for number in unwanted:
-            del self._open[number]
-        self.pool.cancel(unwanted)
-        self._has_new_failures = False
-
-    def _sort_out(self, reply: Reply) -> list[tuple[Job, Fitted]]:
-        """Records the failures, and returns the rest."""
-        if reply.task not in self._open:  # it was cancelled, perhaps by an earlier study
-            return []
-        task, jobs = self._open.pop(reply.task)
-        outcomes = reply.outcomes
-        if isinstance(outcomes, Failure):
-            if outcomes.is_own_fault:
-                raise ValflowError(
-                    self._explained(
-                        outcomes, f"While fitting {jobs[0].evaluation.candidate.name}: "
-                    )
-                )
-            if len(jobs) > 1:  # it may be the largest value's fault alone
-                for job in jobs:
-                    self._queue([job])
-                return []
-            outcomes = [outcomes]
-        else:
-            self._scheduler.record(task, reply.seconds)
-        fitted = []
-        for job, outcome in zip(jobs, outcomes, strict=True):
-            if job.is_settled:
-                continue
+    def _step(self, seconds: float) -> None:
+        self.pool.dispatch(self._workloads, self._scheduler)
+        replies = self.pool.collect(self._scheduler, seconds)
+        outcomes = [pair for reply in replies for pair in self._outcomes_in(reply)]
+        # Workers get their next tasks before the driver turns to storing and logging. After a
+        # failure, the caller first gets the chance to cancel that candidate's other folds.
+        if all(isinstance(outcome, Fitted) for _, outcome in outcomes):
+            self.pool.dispatch(self._workloads, self._scheduler)
+        for request, outcome in outcomes:
+            del self._unfinished[request]
             if isinstance(outcome, Fitted):
-                fitted.append((job, outcome))
+                self._finished[request] = self._cached[request.workload].write(request, outcome)
             else:
-                job.evaluation.status, job.evaluation.error = (
-                    outcome.status,
-                    self._explained(outcome),
-                )
-                self._has_new_failures = True
-        return fitted
+                self._finished[request] = Failure(self._explained(outcome), outcome.status)
+        self._on_tick()
+
+    def _outcomes_in(self, reply: Reply) -> list[tuple[FitRequest, Fitted | Failure]]:
+        if reply.task not in self._tasks:  # it was cancelled, perhaps by an earlier run
+            return []
+        task, requests = self._tasks.pop(reply.task)
+        outcomes = reply.outcomes
+        if not isinstance(outcomes, Failure):
+            self._scheduler.record(task, reply.seconds)
+        elif outcomes.is_own_fault:
+            context = f"While fitting {requests[0].candidate.name}: "
+            raise ValflowError(self._explained(outcomes, context))
+        elif len(requests) > 1:  # it may be the largest value's fault alone
+            for each in filter(self._unfinished.__contains__, requests):
+                self._queue([each])
+            return []
+        else:
+            outcomes = [outcomes]
+        pairs = zip(requests, outcomes, strict=True)
+        return [(each, outcome) for each, outcome in pairs if each in self._unfinished]
 
     def _explained(self, failure: Failure, context: str = "") -> str:
         message = context + summary(failure.error, self._secrets)
         if failure.is_own_fault:
             message = f"{message.rstrip('.')}. {OWN_FAULT}"
         return with_details(message, failure.traceback, self._secrets)
-
-    def _store(self, job: Job, fitted: Fitted) -> None:
-        job.model, job.is_done = fitted.model, True
-        if fitted.result and fitted.train_predictions:
-            result = redacted(fitted.result, self._secrets)
-            entry = CacheEntry(result, fitted.train_predictions, self._metric_keys)
-            self._cache.write(self.fingerprints.fold(job.spec, job.split), entry)
-            self._finish(job, result)
-
-    def _finish(self, job: Job, result: FoldResult) -> None:
-        job.evaluation.folds[job.position], job.is_done = result, True
-        if job.on_result:
-            job.on_result(job, result)
-
-    def _from_cache(self, job: Job) -> FoldResult | None:
-        if self._reuse == "nothing" or job.keeps_model:
-            return None
-        if self._reuse == "released" and not self.fingerprints.code(job.spec).is_released:
-            return None
-        entry = self._cache.read(self.fingerprints.fold(job.spec, job.split))
-        if entry is None:
-            return None
-        train, held_out = entry.result.train, entry.result.held_out
-        new = [m for m in self._metrics if m.function or entry.metric_keys.get(m.name) != m.key]
-        if new:
-            dataset = self._workload.dataset
-            train = train | score(new, dataset, job.split.train, entry.train_predictions)
-            held_out = held_out | score(new, dataset, job.split.scored, entry.result.predictions)
-        result = replace(
-            entry.result,
-            train={each.name: train[each.name] for each in self._metrics},
-            held_out={each.name: held_out[each.name] for each in self._metrics},
-            reused=True,
-        )
-        return redacted(result, self._secrets) if new else result

@@ -9,10 +9,12 @@ from valflow.data.dataset import Dataset
 from valflow.results.candidate import PipelineSpec
 from valflow.results.folds import Split
 from valflow.support.code import Code, code_of, environment_of
-from valflow.support.pickled import digest
+from valflow.support.digests import digest
 
 
 class Fingerprints:
+    """The cache keys of one dataset's fits."""
+
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._columns: dict[str, str] = {}
@@ -33,7 +35,7 @@ class Fingerprints:
         return self._codes[spec.modules]
 
     def pipeline(self, spec: PipelineSpec) -> str:
-        """The recipe with the user's own code and the data that it reads."""
+        """The spec with the user's own code and the data that it reads."""
         columns = [self._column(name) for name in spec.features]
         return digest(spec.key, self.code(spec).key, self._roles, *columns)
 

@@ -4,34 +4,39 @@ import time
 import warnings
 from dataclasses import replace
 from traceback import format_exception
+from typing import Any
 
-import cloudpickle
 import numpy as np
 from sklearn import config_context
 
-from valflow.engine.tasks import Failure, FitTask, Fitted, Reply, Workload
+from valflow.engine.requests import Failure, Fitted, Output, Workload
+from valflow.engine.tasks import FitTask, Reply
 from valflow.errors import FitError
-from valflow.estimators.sweeps import rule_for
+from valflow.estimators import adapter_for
 from valflow.fitting.blame import candidates_code
 from valflow.fitting.fit import Fit, fit_pipeline
 from valflow.fitting.learned import learned_by
 from valflow.fitting.transform_cache import TransformCache
 from valflow.metrics.score import score
-from valflow.results.folds import FoldResult, Learned, Predictions
-from valflow.runtime.pipeline import Answers
+from valflow.results.folds import FoldResult, Learned, Split
+from valflow.runtime.predictions import Predictions
 from valflow.support.tracebacks import describe
 
 _MOST_WARNINGS = 50  # of one fit
-Answered = tuple[Answers, Answers, Learned]  # on the training rows, and on the scored rows
+_Predicted = tuple[
+    Predictions, Predictions, Learned
+]  # on the training rows, and on the scored rows
 
 
 class Runner:
+    """Runs one workload's tasks, inside a worker."""
+
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
         self.dataset = workload.dataset
         self.metrics = workload.metrics.load()
         self.transforms = TransformCache(workload.dataset)
-        self.split = -1
+        self.split: int | Split = -1
         self.checked: set[str] = set()
 
     def run(self, task: FitTask) -> Reply:
@@ -53,7 +58,7 @@ class Runner:
         return Reply(task.number, outcomes, seconds)
 
     def _seconds_alone(self, task: FitTask, seconds: float) -> list[float]:
-        """What each recipe would have taken, had it shared neither its steps nor its fit."""
+        """What each spec would have taken, had it shared neither its steps nor its fit."""
         steps = self.transforms.seconds_spent + self.transforms.seconds_saved
         rest = max(seconds - self.transforms.seconds_spent, 0.0)
         costs = [spec.sweep.cost if spec.sweep else 1 for spec in task.specs]
@@ -63,7 +68,7 @@ class Runner:
         if task.split != self.split:
             self.transforms.clear()
             self.split = task.split
-        split = self.workload.splits[task.split]
+        split = self.workload.splits[task.split] if isinstance(task.split, int) else task.split
         train, scored = split.train, split.scored
         largest = max(task.specs, key=lambda spec: spec.sweep.value if spec.sweep else 0)
         # Parameters that have passed scikit-learn's checks once need not do so for every tree.
@@ -71,54 +76,56 @@ class Runner:
             fit = fit_pipeline(largest, self.transforms, train, task.threads, task.uses_every_row)
         self.checked.add(largest.key)
         with candidates_code():
-            model = cloudpickle.dumps(fit.pipeline) if task.keeps_model else None
+            outputs = {output: output(fit, split) for output in task.outputs}
         if not len(scored):
-            return [Fitted(None, None, model)]
+            return [Fitted(None, None, outputs)]
         if len(task.specs) == 1:
-            answered = [(fit.answer(train), fit.answer(scored), learned_by(fit, self.dataset))]
+            predicted = [(fit.predict(train), fit.predict(scored), learned_by(fit, self.dataset))]
         else:
             values = [spec.sweep.value for spec in task.specs if spec.sweep]
-            answered = self._swept(fit, values, train, scored)
-        return [self._scored(each, train, scored, model) for each in answered]
+            predicted = self._swept(fit, values, train, scored)
+        return [self._scored(each, train, scored, outputs) for each in predicted]
 
     def _swept(
         self, fit: Fit, values: list[int], train: np.ndarray, scored: np.ndarray
-    ) -> list[Answered]:
-        estimator, data = fit.pipeline.estimator, fit.data
-        rule = rule_for(estimator)
-        assert rule is not None
+    ) -> list[_Predicted]:
+        adapter, data = adapter_for(fit.predictor.estimator), fit.data
         inputs, counts = [fit.transformed(rows) for rows in (train, scored)], sorted(set(values))
         with candidates_code():  # separate fits follow, and show whose fault it is
-            on_train, on_scored = (
-                dict(rule.outputs(estimator, X, counts, data.X, data.y)) for X in inputs
-            )
+            on_train, on_scored = (dict(adapter.sweep(X, counts, data.X, data.y)) for X in inputs)
         return [
             (
-                fit.pipeline.from_output(on_train[value]),
-                fit.pipeline.from_output(on_scored[value]),
-                learned_by(fit, self.dataset, rule.importances(estimator, value)),
+                fit.predictor.from_output(on_train[value]),
+                fit.predictor.from_output(on_scored[value]),
+                learned_by(fit, self.dataset, adapter.importances_at(value)),
             )
             for value in values
         ]
 
     def _scored(
-        self, answered: Answered, train: np.ndarray, scored: np.ndarray, model: bytes | None
+        self,
+        predicted: _Predicted,
+        train: np.ndarray,
+        scored: np.ndarray,
+        outputs: dict[Output, Any],
     ) -> Fitted | Failure:
-        on_train, on_scored, learned = answered
-        for answers, rows in ((on_train, train), (on_scored, scored)):
+        on_train, on_scored, learned = predicted
+        for predictions, rows in ((on_train, train), (on_scored, scored)):
             expected = (len(rows), *self.dataset.y.shape[1:])
-            if answers.values.shape != expected:
-                return Failure(f"It predicted the shape {answers.values.shape}, not {expected}.")
-            if not all(np.isfinite(part).all() for part in answers if part is not None):
+            if predictions.values.shape != expected:
+                return Failure(
+                    f"It predicted the shape {predictions.values.shape}, not {expected}."
+                )
+            parts = predictions.values, predictions.scores
+            if not all(np.isfinite(part).all() for part in parts if part is not None):
                 return Failure("It predicted NaN or infinity.")
-        trained, held_out = Predictions(*on_train), Predictions(*on_scored)
         result = FoldResult(
-            train=score(self.metrics, self.dataset, train, trained),
-            held_out=score(self.metrics, self.dataset, scored, held_out),
-            predictions=held_out,
+            train=score(self.metrics, self.dataset, train, on_train),
+            held_out=score(self.metrics, self.dataset, scored, on_scored),
+            predictions=on_scored,
             learned=learned,
         )
-        return Fitted(result, trained, model)
+        return Fitted(result, on_train, outputs)
 
 
 def failure_of(error: Exception) -> Failure:

@@ -1,4 +1,4 @@
-"""The tasks that wait, and which worker gets which.
+"""The tasks that wait, and which of a pool's workers gets which.
 
 A worker keeps to one split until that is done, so it preprocesses that split once. Within a split
 the slowest tasks go first, and at the end idle workers share what is left.
@@ -6,34 +6,39 @@ the slowest tasks go first, and at the end idle workers share what is left.
 
 import math
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
+from typing import Protocol
 
-from valflow.engine.tasks import FitTask
+from valflow.engine.requests import Workload
+from valflow.engine.tasks import FitTask, Reply
 
 _MOST_IN_A_BATCH = 64
 
 
 class Scheduler:
+    """The queue of tasks, by split."""
+
     def __init__(
         self, still_wanted: Callable[[FitTask], FitTask | None] = lambda task: task
     ) -> None:
         self._still_wanted = still_wanted
-        self._waiting: dict[int, list[FitTask]] = {}  # by split; the next to run is last
-        self._unclaimed: deque[int] = deque()
-        self._claims: dict[Hashable, int] = {}
-        self._seconds: dict[str, float] = {}
+        self._waiting: dict[Hashable, list[FitTask]] = {}  # by split; the next to run is last
+        self._unclaimed: deque[Hashable] = deque()
+        self._claims: dict[Hashable, Hashable] = {}
+        self._seconds: dict[tuple[str, str], float] = {}
 
     def add(self, task: FitTask) -> None:
-        if task.split not in self._waiting:
-            self._waiting[task.split] = []
-            self._unclaimed.append(task.split)
-        self._waiting[task.split].append(task)
+        split = task.workload, task.split
+        if split not in self._waiting:
+            self._waiting[split] = []
+            self._unclaimed.append(split)
+        self._waiting[split].append(task)
 
     def record(self, task: FitTask, seconds: float) -> None:
-        self._seconds[task.specs[0].key] = seconds
+        self._seconds[task.workload, task.specs[0].key] = seconds
 
     def expected_seconds(self, task: FitTask) -> float:
-        return self._seconds.get(task.specs[0].key, math.inf)
+        return self._seconds.get((task.workload, task.specs[0].key), math.inf)
 
     def take(self, worker: Hashable, seconds: float, is_idle: bool) -> list[FitTask]:
         """About `seconds` of work from one split. Only an idle worker is given more than that."""
@@ -52,7 +57,7 @@ class Scheduler:
                 del self._waiting[split]
         return batch
 
-    def _split_for(self, worker: Hashable, is_idle: bool) -> int | None:
+    def _split_for(self, worker: Hashable, is_idle: bool) -> Hashable | None:
         if (claimed := self._claims.get(worker)) in self._waiting:
             return claimed
         while self._unclaimed and self._unclaimed[0] not in self._waiting:
@@ -77,3 +82,24 @@ class Scheduler:
         tasks.sort(
             key=lambda task: (slowest[task.specs[0].step_keys[-1]], self.expected_seconds(task))
         )
+
+
+class Pool(Protocol):
+    """Workers that take tasks from a scheduler."""
+
+    cores: int  # that one task may use, if it runs alone
+
+    @property
+    def size(self) -> int:
+        """The number of tasks that run at once."""
+
+    def dispatch(self, workloads: Mapping[str, Workload], scheduler: Scheduler) -> None:
+        """Gives work to every worker that has room for it."""
+
+    def collect(self, scheduler: Scheduler, seconds: float) -> list[Reply]:
+        """Waits up to `seconds` for replies. Tasks that were lost go back to the scheduler."""
+
+    def cancel(self, numbers: Collection[int]) -> None:
+        """Stops these tasks if they are running. A reply to them may still come."""
+
+    def close(self) -> None: ...

@@ -1,29 +1,51 @@
-"""How each gradient boosting library wants to be driven. None is imported unless it is used."""
+"""One adapter for each family of estimators. A new file here is found by itself.
 
+No adapter imports its library before it is used, so a missing library costs nothing.
+"""
+
+import importlib
+import pkgutil
+from functools import cache, lru_cache
 from typing import Any
 
-from valflow.estimators.adapter import Booster, EvalSet
-from valflow.estimators.catboost import CatBoost
-from valflow.estimators.lightgbm import LightGBM
-from valflow.estimators.scikit_learn import HistogramBoosting
-from valflow.estimators.xgboost import XGBoost
-
-__all__ = ["Booster", "EvalSet", "HistogramBoosting", "XGBoost", "booster_of", "setting"]
-
-_BY_PACKAGE = {"lightgbm": LightGBM(), "xgboost": XGBoost(), "catboost": CatBoost()}
-_HISTOGRAM = HistogramBoosting()
+from valflow.estimators.adapter import Adapter
 
 
-def booster_of(estimator: Any) -> Booster | None:
-    for kind in type(estimator).__mro__:
-        package = kind.__module__.partition(".")[0]
-        if package in _BY_PACKAGE:
-            return _BY_PACKAGE[package]
-        if package == "sklearn" and kind.__name__.startswith("HistGradientBoosting"):
-            return _HISTOGRAM
-    return None
+def adapter_for(estimator: Any) -> Adapter:
+    kind: type = type(estimator)
+    return _adapter_class(kind)(estimator)
 
 
-def setting(estimator: Any, name: str) -> Any:
-    """Any estimator's parameter, under this name or an alias of it; None if it is not set."""
-    return (booster_of(estimator) or Booster()).value(estimator, name)
+def adapter_named(class_name: str) -> type[Adapter]:
+    """For a result, which holds no more of an estimator than its class's name."""
+    found = (each for each in adapters() if class_name.startswith(each.classes))
+    return next(found, Adapter)
+
+
+@cache
+def adapters() -> list[type[Adapter]]:
+    """Those for some classes of a library come before the one for all of it."""
+    modules = (f"{__name__}.{each.name}" for each in pkgutil.iter_modules(__path__))
+    found = dict.fromkeys(
+        each
+        for name in modules
+        for each in vars(importlib.import_module(name)).values()
+        if isinstance(each, type) and issubclass(each, Adapter) and each.package
+    )
+    return sorted(found, key=lambda each: not each.classes)
+
+
+@cache
+def parameters_that(role: str) -> tuple[str, ...]:
+    """The parameter names that have this role in any library. Wrappers and subclasses use them."""
+    names = (name for each in adapters() for name in each.roles.get(role, "").split())
+    return tuple(dict.fromkeys(names))
+
+
+@lru_cache(maxsize=512)
+def _adapter_class(kind: type) -> type[Adapter]:
+    for base in kind.__mro__:
+        for adapter in adapters():
+            if adapter.serves(base) and (base is kind or adapter.serves_subclasses):
+                return adapter
+    return Adapter

@@ -1,14 +1,31 @@
-"""What valflow needs to know of any gradient boosting library."""
+"""All that valflow asks about an estimator, with safe answers for a class that it does not know."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.base import is_classifier
 
-from valflow.candidates.building import defaults, parameters
-from valflow.errors import InputError, Key, nearest
+from valflow.errors import Key
+from valflow.estimators.introspection import parameters
+
+Trait = Literal[
+    "predicts_likeliest",  # `predict` is the likeliest class of `predict_proba`
+    "transforms_as_it_fits",  # `fit_transform(X)` is exactly `transform(X)`
+    "keeps_dense",  # never gives a sparse matrix for a dense one
+    "keeps_levels",  # hands categories on as they came
+    "keeps_rows",  # hands each of its parts the very rows that it was given
+    "passes_weights_on",  # to the parts that name them, without metadata routing
+    "draws_by_weight",  # so its parts need not take weights
+    "makes_own_scorer",  # which could not ask for weights
+    "picks_columns",  # hands its parts some of its columns
+    "takes_codes",  # reads each column as whole numbers that stand for categories
+]
+_SCORERS_OF_THE_POSITIVE_CLASS = """
+    average_precision f1 jaccard neg_negative_likelihood_ratio positive_likelihood_ratio precision
+    recall
+""".split()
+SweepOutputs = Iterator[tuple[int, np.ndarray]]
 
 
 class EvalSet(NamedTuple):
@@ -20,98 +37,147 @@ class EvalSet(NamedTuple):
     patience: int
 
 
-class Booster:
-    """One library's adapter. A parameter is known by its usual name, whichever alias is set."""
+class Adapter:
+    """An estimator, with what valflow knows about its family."""
 
-    aliases: ClassVar[Mapping[str, str]] = {}  # the usual name -> the others, as words
-    threads: str | None = "n_jobs"
+    package = ""  # the library's import name
+    classes: tuple[str, ...] = ()  # how their names start; none, for the rest of the library
+    serves_subclasses = False
+    homes: ClassVar[Mapping[str, str]] = {}  # how a class's name starts -> its module
+    traits: ClassVar[Mapping[Trait, str]] = {}  # -> classes, with or without Classifier, Regressor
+    aliases: ClassVar[Mapping[str, str]] = {}  # a parameter's usual name -> its others
+    # A role -> the parameters that have it. These address columns: "signs", "groups",
+    # "categories", "by_position". These address classes: "class_weights", "positive_class".
+    # These order candidates: "simpler_low", "simpler_high".
+    roles: ClassVar[Mapping[str, str]] = {}
+    restraints: ClassVar[Mapping[str, list[float]]] = {}  # a grid that cures overfitting
     input_files: tuple[str, ...] = ()  # parameters that name a file which the fit reads
-    needs_label_codes = False
-    watches_label_codes = False  # it reads text labels for training, but not for early stopping
+    checks_own_names = False  # so `settle` refuses an unknown parameter, and no guess is needed
+    has_sound_tags = False
+    reads_categories = False  # takes a frame's categories without an encoder
     accepts_unseen_levels = True
     gap_level: str | None = None  # stands in for a missing category, where one is refused
+    needs_label_codes = False
+    takes_eval_set = False
+    fits_alike_on_threads = False
+    sweep_is_linear = True  # a fit's time grows with the swept value
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self.name = estimator, type(estimator).__name__
+
+    @classmethod
+    def serves(cls, kind: type) -> bool:
+        is_named = not cls.classes or kind.__name__.startswith(cls.classes)
+        return is_named and kind.__module__.partition(".")[0] == cls.package
+
+    @property
+    def is_known(self) -> bool:
+        """It is the library's own class. A subclass may do anything."""
+        return self.serves(type(self.estimator))
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return parameters(self.estimator, deep=False)
+
+    def has(self, trait: Trait) -> bool:
+        if trait == "picks_columns" and "bootstrap_features" in self.params:  # anyone's bagging
+            return self.estimator.bootstrap_features or repr(self.estimator.max_features) != "1.0"
+        names = {self.name, self.name.removesuffix("Classifier").removesuffix("Regressor")}
+        return self.is_known and not names.isdisjoint(self.traits.get(trait, "").split())
 
     def spellings(self, name: str) -> list[str]:
         return [name, *self.aliases.get(name, "").split()]
 
-    def value(self, estimator: Any, name: str) -> Any:
-        own = parameters(estimator, deep=False)
+    def value(self, name: str) -> Any:
+        """A parameter under any of its names; None if it is not set."""
+        own = self.params
         return next((own[each] for each in self.spellings(name) if own.get(each) is not None), None)
 
-    def assign(self, estimator: Any, name: str, value: Any) -> None:
+    def assign(self, name: str, value: Any) -> None:
         """Sets every spelling that the estimator has, so that none overrides another."""
-        own = parameters(estimator, deep=False)
+        own = self.params
         present = [each for each in self.spellings(name) if each in own]
-        estimator.set_params(**dict.fromkeys(present or [name], value))
+        self.estimator.set_params(**dict.fromkeys(present or [name], value))
 
-    def settle(self, estimator: Any, key: Key) -> None:
+    def simpler_when(self, name: str) -> Literal["low", "high"] | None:
+        """For a parameter that means something else here than in other libraries."""
+        return None
+
+    def settle(self, key: Key) -> None:
         """Makes each parameter take effect, or refuses it."""
-        own, usual = parameters(estimator, deep=False), defaults(type(estimator))
-        label = type(estimator).__name__
-        for name in self.aliases:
-            given = {
-                each: own[each]
-                for each in self.spellings(name)
-                if own.get(each) is not None and repr(own[each]) != repr(usual.get(each))
-            }
-            if len(set(map(repr, given.values()))) > 1:
-                first, second, *_ = given
-                message = f"To {label}, `{first}` and `{second}` are one parameter. Keep one."
-                raise InputError(message, *key)
-            if given.keys() - {name}:
-                self.assign(estimator, name, next(iter(given.values())))
-        extra = {name: value for name, value in own.items() if name not in usual}
-        if ignored := extra and self.ignored(estimator, extra):
-            hint = nearest(ignored[0], usual)
-            raise InputError(f"{label} would ignore the parameter {ignored[0]!r}. {hint}", *key)
 
-    def ignored(self, estimator: Any, extra: dict[str, Any]) -> list[str]:
-        """Those of the names beyond its signature that the library makes no use of."""
-        return []
+    def set_defaults(self) -> None:
+        """One thread, no chatter and no stray files."""
 
-    def defaults(self, estimator: Any) -> dict[str, Any]:
-        """No chatter, no stray files."""
-        return {}
-
-    def watch(self, estimator: Any, eval_set: EvalSet) -> dict[str, Any]:
-        """Sets the estimator up to stop early, and returns the arguments for `fit`."""
-        raise NotImplementedError
-
-    def rounds(self, estimator: Any) -> int:
-        """The rounds that early stopping kept."""
-        raise NotImplementedError
-
-    def fix_rounds(self, estimator: Any, stopped: Any) -> None:
-        """Sets an unfitted estimator to grow what `stopped` kept, with no rows to watch."""
-        raise NotImplementedError
-
-    def declare_categories(self, estimator: Any, X: Any) -> None:
-        """Tells the estimator which columns are categories, if it must be told."""
-
-    def complete(self, estimator: Any, X: Any, arguments: dict[str, Any]) -> None:
-        """Adds to the arguments for `fit` what the library takes nowhere else."""
+    def suit_encoded_columns(self) -> None:
+        """Readies it for one-hot columns."""
 
     def constraint(self, value: list[Any]) -> Any:
         """A sign for each column, or groups of positions, in the form that the library takes."""
         return value
 
-    def weighed_like_training(self, estimator: Any, eval_set: EvalSet, y: np.ndarray) -> EvalSet:
-        """So that early stopping watches the loss that is fitted, class weights and all."""
-        if any(self.value(estimator, name) is not None for name in ("metric", "eval_metric")):
-            return eval_set  # the user has said what to watch
-        by_class = "balanced" if self.value(estimator, "is_unbalance") else None
-        by_class = self.value(estimator, "class_weight") or by_class
-        scale = self.value(estimator, "scale_pos_weight")
-        if by_class is None and scale is None:
-            return eval_set
-        classes = np.unique(y)
-        factors = compute_class_weight(by_class, classes=classes, y=y)
-        factors[-1] *= 1.0 if scale is None else float(scale)
-        weights = factors[np.searchsorted(classes, eval_set.y).clip(max=len(classes) - 1)]
-        return eval_set._replace(
-            weights=weights if eval_set.weights is None else weights * eval_set.weights
-        )
+    def wants_label_codes(self, stops_early: bool) -> bool:
+        """Whether, as the final estimator, it must be given class positions for labels."""
+        return self.needs_label_codes
+
+    def takes_one_for_positive(self) -> bool:
+        """Whether it takes the label 1 for the positive class."""
+        return self.value("scoring") in _SCORERS_OF_THE_POSITIVE_CLASS
+
+    def makes_new_rows(self) -> bool:
+        return hasattr(self.estimator, "fit_resample")
+
+    def routes_metadata(self) -> bool:
+        return False
+
+    def declare_categories(self, X: Any) -> None:
+        """Tells it which columns are categories, if it must be told."""
+
+    def fit_arguments(self, X: Any, y: np.ndarray, eval_set: EvalSet | None) -> dict[str, Any]:
+        """What `fit` takes beside the data and weights. An `eval_set` makes it stop early."""
+        return {}
+
+    def stop_early(self, patience: int, share: float) -> bool:
+        """Has it set rows aside by itself, if that is its only way to stop early."""
+        return False
+
+    def stops_by_itself(self) -> bool:
+        """Whether it has been told to keep some of its training rows back for early stopping."""
+        return False
+
+    def own_eval_set(self, rows: int) -> tuple[int, float] | None:
+        """The patience and the share of `rows`, if it would draw an eval set that can be given."""
+        return None
+
+    def rounds(self) -> int:
+        """The boosting rounds that early stopping kept."""
+        raise NotImplementedError
+
+    def fix_rounds(self, stopped: Any) -> None:
+        """Sets it, unfitted, to grow what the estimator `stopped` kept, with no rows to watch."""
+        raise NotImplementedError
+
+    def swept_parameter(self) -> str | None:
+        """One whose smaller values a fit at the largest answers exactly as separate fits would."""
+        return None
+
+    def sweep(self, X: Any, values: list[int], train_X: Any, train_y: np.ndarray) -> SweepOutputs:
+        """Predictions or probabilities for each of the ascending values of that parameter."""
+        raise NotImplementedError
+
+    def importances_at(self, value: int) -> np.ndarray | None:
+        return None
 
 
-def category_columns(X: Any) -> list[str]:
-    return list(X.select_dtypes("category")) if isinstance(X, pd.DataFrame) else []
+def output_of(fitted: Any, X: Any, **arguments: Any) -> np.ndarray:
+    """A classifier's probabilities, or a regressor's predictions."""
+    return (fitted.predict_proba if is_classifier(fitted) else fitted.predict)(X, **arguments)
+
+
+def take(X: Any, positions: np.ndarray) -> Any:
+    """Some rows of a frame, an array or a sparse matrix."""
+    if X is None:
+        return None
+    if hasattr(X, "iloc"):
+        return X.iloc[positions]
+    return X.tocsr()[positions] if hasattr(X, "tocsr") else X[positions]

@@ -4,7 +4,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from valflow.estimators.adapter import Booster, EvalSet, category_columns
+from valflow.errors import Key
+from valflow.estimators.adapter import EvalSet
+from valflow.estimators.booster import Booster, category_columns
 
 # Left unset, CatBoost picks these by the number of rounds.
 _FOLLOW_THE_ROUNDS = {
@@ -16,50 +18,66 @@ _FOLLOW_THE_ROUNDS = {
 
 
 class CatBoost(Booster):
-    aliases: ClassVar[dict[str, str]] = {
+    """CatBoost's classifier and regressor."""
+
+    package, classes = "catboost", ("CatBoost",)
+    homes: ClassVar = {"CatBoost": "catboost"}
+    roles: ClassVar = {
+        "categories": "cat_features",
+        "by_position": "embedding_features first_feature_use_penalties ignored_features "
+        "input_borders per_float_feature_quantization per_object_feature_penalties text_features",
+        "class_weights": "class_weights",
+        "simpler_low": "depth iterations",
+        "simpler_high": "l2_leaf_reg",
+    }
+    restraints: ClassVar = {"depth": [1, 2, 4]}
+    aliases: ClassVar = {
         "early_stopping_rounds": "od_wait",
         "iterations": "n_estimators num_boost_round num_trees",
         "learning_rate": "eta",
         "random_state": "random_seed",
         "verbose": "silent logging_level",
     }
-    threads = "thread_count"
     input_files = ("input_borders",)
     gap_level = "(missing)"
 
-    def settle(self, estimator: Any, key: Any) -> None:
+    def settle(self, key: Key) -> None:
         """It refuses an unknown name, and two names for one thing, by itself."""
 
-    def defaults(self, estimator: Any) -> dict[str, Any]:
-        quiet = {"logging_level": "Silent"} if self.value(estimator, "verbose") is None else {}
-        return {"allow_writing_files": False, **quiet}
+    def set_defaults(self) -> None:
+        self.assign("thread_count", 1)
+        if self.value("verbose") is None:
+            self.assign("logging_level", "Silent")
+        if self.value("allow_writing_files") is None:
+            self.assign("allow_writing_files", False)
 
-    def watch(self, estimator: Any, eval_set: EvalSet) -> dict[str, Any]:
+    def fit_arguments(self, X: Any, y: np.ndarray, eval_set: EvalSet | None) -> dict[str, Any]:
+        """It applies class weights to the eval set by itself."""
         import catboost
 
-        own = estimator.get_params()
+        if eval_set is None:
+            return {}
+
+        own = self.estimator.get_params()
         columns = {
             name: list(own[name]) for name in ("cat_features", "text_features") if name in own
         }
         pool = catboost.Pool(eval_set.X, eval_set.y, weight=eval_set.weights, **columns)
-        self.assign(estimator, "early_stopping_rounds", eval_set.patience)
+        self.assign("early_stopping_rounds", eval_set.patience)
         return {"eval_set": pool}
 
-    def weighed_like_training(self, estimator: Any, eval_set: EvalSet, y: np.ndarray) -> EvalSet:
-        return eval_set  # it applies class weights to those rows too
+    def rounds(self) -> int:
+        return int(self.estimator.tree_count_)
 
-    def rounds(self, estimator: Any) -> int:
-        return int(estimator.tree_count_)
-
-    def fix_rounds(self, estimator: Any, stopped: Any) -> None:
-        self.assign(estimator, "iterations", self.rounds(stopped))
+    def fix_rounds(self, stopped: Any) -> None:
+        self.assign("iterations", type(self)(stopped).rounds())
         used = stopped.get_all_params()
         for name in _FOLLOW_THE_ROUNDS & used.keys():
-            self.assign(estimator, name, used[name])
-        estimator.set_params(use_best_model=False)
+            self.assign(name, used[name])
+        self.estimator.set_params(use_best_model=False)
 
-    def declare_categories(self, estimator: Any, X: Any) -> None:
-        listed = list(estimator.get_params().get("cat_features") or [])
+    def declare_categories(self, X: Any) -> None:
+        listed = list(self.estimator.get_params().get("cat_features") or [])
         named = [
             X.columns[each] if isinstance(each, int) else each
             for each in listed
@@ -67,4 +85,4 @@ class CatBoost(Booster):
         ]
         # CatBoost copies a list, which scikit-learn's `clone` then refuses; a tuple it keeps.
         if categories := tuple(dict.fromkeys([*(named or listed), *category_columns(X)])):
-            estimator.set_params(cat_features=categories)
+            self.estimator.set_params(cat_features=categories)

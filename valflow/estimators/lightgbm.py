@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from valflow.estimators.adapter import Booster, EvalSet, category_columns
+from valflow.estimators.adapter import EvalSet, SweepOutputs, output_of
+from valflow.estimators.booster import Booster, category_columns
 
 # These act only where LightGBM reads a text file itself.
 _FOR_FILES = """
@@ -18,8 +19,20 @@ _FOR_FILES = """
 
 
 class LightGBM(Booster):
+    """LightGBM's scikit-learn estimators."""
+
+    package, classes = "lightgbm", ("LGBM",)
+    homes: ClassVar = {"LGBM": "lightgbm"}
+    roles: ClassVar = {
+        "categories": "categorical_feature",
+        "by_position": "cegb_penalty_feature_coupled cegb_penalty_feature_lazy feature_contri "
+        "forcedbins_filename forcedsplits_filename max_bin_by_feature",
+        "positive_class": "pos_bagging_fraction neg_bagging_fraction",
+        "simpler_low": "num_leaves",
+        "simpler_high": "min_child_samples min_data_in_leaf min_split_gain",
+    }
     # Where two spellings are set, LightGBM ignores one. Its estimators set many by default.
-    aliases: ClassVar[dict[str, str]] = {
+    aliases: ClassVar = {
         "boosting_type": "boosting boost",
         "categorical_feature": "cat_feature categorical_column cat_column categorical_features",
         "colsample_bytree": "feature_fraction sub_feature",
@@ -50,60 +63,82 @@ class LightGBM(Booster):
         "verbose": "verbosity",
     }
     input_files = ("forcedsplits_filename", "forcedbins_filename")
-    watches_label_codes = True
+    checks_own_names = True
 
-    def ignored(self, estimator: Any, extra: dict[str, Any]) -> list[str]:
+    def wants_label_codes(self, stops_early: bool) -> bool:
+        return stops_early  # it reads text labels for training, but not in an eval set
+
+    def ignored(self, extra: dict[str, Any]) -> list[str]:
         known = {each for name in self.aliases for each in self.spellings(name)}
         unknown = [name for name in extra if name not in known and _is_unknown(name, extra[name])]
         return unknown + [name for name in extra if name in _FOR_FILES]
 
-    def defaults(self, estimator: Any) -> dict[str, Any]:
-        quiet = {"verbose": -1} if self.value(estimator, "verbose") is None else {}
-        # Left alone, LightGBM picks its histogram layout by timing both.
-        layout = {} if self.value(estimator, "force_row_wise") else {"force_col_wise": True}
-        return quiet | layout
+    def set_defaults(self) -> None:
+        self.assign("n_jobs", 1)
+        if self.value("verbose") is None:
+            self.assign("verbose", -1)
+        if not self.value("force_row_wise") and self.value("force_col_wise") is None:
+            self.assign("force_col_wise", True)  # or it picks its histogram layout by timing both
 
-    def watch(self, estimator: Any, eval_set: EvalSet) -> dict[str, Any]:
-        import lightgbm
-
-        self._stop_only_by_callback(estimator)
-        stop = lightgbm.early_stopping(
-            eval_set.patience,
-            first_metric_only=bool(self.value(estimator, "first_metric_only")),
-            min_delta=self.value(estimator, "early_stopping_min_delta") or 0.0,
-            verbose=False,
-        )
-        return {
-            "eval_X": eval_set.X,
-            "eval_y": eval_set.y,
-            "eval_sample_weight": None if eval_set.weights is None else [eval_set.weights],
-            "callbacks": [stop],
-        }
-
-    def rounds(self, estimator: Any) -> int:
-        return int(estimator.best_iteration_ or estimator.n_estimators_)
-
-    def fix_rounds(self, estimator: Any, stopped: Any) -> None:
-        self._stop_only_by_callback(estimator)
-        self.assign(estimator, "n_estimators", self.rounds(stopped))
-
-    def complete(self, estimator: Any, X: Any, arguments: dict[str, Any]) -> None:
-        if not type(estimator).__module__.startswith("lightgbm."):
-            return  # a subclass's `fit` may take anything
-        listed = self.value(estimator, "categorical_feature")
+    def fit_arguments(self, X: Any, y: np.ndarray, eval_set: EvalSet | None) -> dict[str, Any]:
+        arguments = self._stopping(eval_set, y) if eval_set else {}
+        if not self.is_known:
+            return arguments
+        listed = self.value("categorical_feature")
         if isinstance(listed, list | tuple):
             # As a parameter it gives way to the frame's own categories.
             own = [X.columns.get_loc(name) for name in category_columns(X)]
             arguments["categorical_feature"] = list(dict.fromkeys([*listed, *own]))
         # A round that finds no split leaves no tree, so the n-th tree may come from a later round.
         kept: list[int] = []
-        estimator.trees_after_each_round_ = kept
+        self.estimator.trees_after_each_round_ = kept
         counting = [lambda round: kept.append(round.model.current_iteration())]
-        arguments["callbacks"] = counting + arguments.get("callbacks", [])
+        return arguments | {"callbacks": counting + arguments.get("callbacks", [])}
 
-    def _stop_only_by_callback(self, estimator: Any) -> None:
-        if self.value(estimator, "early_stopping_rounds") is not None:
-            self.assign(estimator, "early_stopping_rounds", 0)
+    def _stopping(self, eval_set: EvalSet, y: np.ndarray) -> dict[str, Any]:
+        import lightgbm
+
+        self._stop_only_by_callback()
+        stop = lightgbm.early_stopping(
+            eval_set.patience,
+            first_metric_only=bool(self.value("first_metric_only")),
+            min_delta=self.value("early_stopping_min_delta") or 0.0,
+            verbose=False,
+        )
+        weights = self.eval_weights(eval_set, y)
+        return {
+            "eval_X": eval_set.X,
+            "eval_y": eval_set.y,
+            "eval_sample_weight": None if weights is None else [weights],
+            "callbacks": [stop],
+        }
+
+    def rounds(self) -> int:
+        return int(self.estimator.best_iteration_ or self.estimator.n_estimators_)
+
+    def fix_rounds(self, stopped: Any) -> None:
+        self._stop_only_by_callback()
+        self.assign("n_estimators", type(self)(stopped).rounds())
+
+    def swept_parameter(self) -> str | None:
+        # Its other names for the rounds would have to be swept too.
+        others = [*self.spellings("n_estimators")[1:], *self.spellings("early_stopping_rounds")]
+        is_plain = not any(map(self.params.get, others))
+        # dart rescales its earlier trees.
+        return "n_estimators" if is_plain and self.params["boosting_type"] == "gbdt" else None
+
+    def sweep(self, X: Any, values: list[int], *_: Any) -> SweepOutputs:
+        trees = self.estimator.trees_after_each_round_
+        return ((n, output_of(self.estimator, X, num_iteration=trees[n - 1])) for n in values)
+
+    def importances_at(self, value: int) -> np.ndarray:
+        fitted = self.estimator
+        trees = fitted.trees_after_each_round_[value - 1]
+        return fitted.booster_.feature_importance(fitted.importance_type, iteration=trees)
+
+    def _stop_only_by_callback(self) -> None:
+        if self.value("early_stopping_rounds") is not None:
+            self.assign("early_stopping_rounds", 0)
 
 
 def _is_unknown(name: str, value: Any) -> bool:

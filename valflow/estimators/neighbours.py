@@ -1,31 +1,43 @@
-"""Answers every neighbour count from one query.
+"""scikit-learn's nearest neighbours. One query answers every neighbour count.
 
 Where the k-th and the next neighbour are equally far, which of them scikit-learn keeps depends on
 k. If that could change a row's answer, scikit-learn is asked for that k after all.
 """
 
 import copy
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.utils import gen_batches
 
-from valflow.fitting.fitter import take
+from valflow.estimators.adapter import SweepOutputs, take
+from valflow.estimators.scikit_learn import ScikitLearn
 
 _BLOCK_CELLS = 4_000_000  # rows x neighbours held at once
 _TIE = 1e-9  # distances this close, relative to their size, may be ordered either way
-_ROUNDING = 1e-13  # of a squared distance from a matrix product, relative to the rows' lengths
-_ROWS_PER_NEIGHBOUR = 100  # with more training rows than this for each, a heap is quicker
-_CACHED_CELLS = 100_000
 _MOST_TREE_COLUMNS = 15  # above this, `algorithm="auto"` is brute force
 
 
-def neighbour_outputs(
+class Neighbours(ScikitLearn):
+    """KNeighborsClassifier and KNeighborsRegressor."""
+
+    classes = ("KNeighborsClassifier", "KNeighborsRegressor")
+    restraints: ClassVar = {"n_neighbors": [5, 15, 45]}
+    sweep_is_linear = False
+
+    def swept_parameter(self) -> str | None:
+        is_plain = self.value("weights") in ("uniform", "distance")
+        return "n_neighbors" if is_plain and self.value("metric") != "precomputed" else None
+
+    def sweep(self, X: Any, values: list[int], train_X: Any, train_y: np.ndarray) -> SweepOutputs:
+        return _outputs(self.estimator, X, values, train_X, train_y)
+
+
+def _outputs(
     fitted: Any, X: Any, counts: list[int], train_X: Any, train_y: np.ndarray
-) -> Iterator[tuple[int, np.ndarray]]:
+) -> SweepOutputs:
     classifies = is_classifier(fitted)
     y = np.searchsorted(fitted.classes_, train_y) if classifies else np.asarray(train_y)
     # From half the rows up, "auto" turns to brute force, whose distances are rounded differently.
@@ -40,9 +52,9 @@ def neighbour_outputs(
         size = max(_BLOCK_CELLS // depth // 256, 1) * 256  # whole chunks of scikit-learn's own
         for part in gen_batches(X.shape[0], size):
             block = X if X.shape[0] <= size else take(X, np.arange(part.start, part.stop))
-            distances, found, slack = _nearest(index, block, depth, train_X)
+            distances, found = index.kneighbors(block, depth)
             targets = y[found]
-            doubts = _doubts(distances, slack, targets, shared)
+            doubts = _doubts(distances, targets, shared)
             for count, output in _votes(fitted, distances, targets, shared):
                 outputs[count].append(output)
                 unsure[count].append(doubts[count] + part.start)
@@ -66,33 +78,6 @@ def neighbour_outputs(
             yield count, output
 
 
-def _nearest(index: Any, X: Any, depth: int, train_X: Any) -> tuple[Any, np.ndarray, np.ndarray]:
-    """Distances and positions, nearest first, and how close two distances count as tied."""
-    is_plain = index.effective_metric_ == "euclidean" and index.weights == "uniform"
-    is_dense = all(isinstance(each, np.ndarray) and each.dtype == float for each in (X, train_X))
-    is_deep = depth * _ROWS_PER_NEIGHBOUR > train_X.shape[0]
-    if not (is_plain and is_dense and is_deep and np.isfinite(X).all()) or _searches_a_tree(
-        index, X
-    ):
-        distances, found = index.kneighbors(X, depth)
-        return distances, found, _TIE * distances[:, 1:]
-    # scikit-learn's heap is slow for many neighbours. Equal votes need only the order, so these
-    # are squared distances, less a constant for each row.
-    lengths = np.einsum("ij,ij->i", train_X, train_X)
-    doubled = -2 * train_X.T
-    distances, found = np.empty((len(X), depth)), np.empty((len(X), depth), dtype=np.intp)
-    for rows in gen_batches(len(X), max(_CACHED_CELLS // len(train_X), 8)):
-        every = X[rows] @ doubled
-        every += lengths
-        near = np.argpartition(every, depth - 1, axis=1)[:, :depth]
-        values = np.take_along_axis(every, near, axis=1)
-        order = values.argsort(axis=1)
-        distances[rows] = np.take_along_axis(values, order, axis=1)
-        found[rows] = np.take_along_axis(near, order, axis=1)
-    own = np.einsum("ij,ij->i", X, X)[:, None]
-    return distances, found, _ROUNDING * (own + lengths.max())
-
-
 def _searches_a_tree(fitted: Any, X: Any) -> bool:
     if sparse.issparse(X) or fitted.algorithm == "brute":
         return False
@@ -100,11 +85,9 @@ def _searches_a_tree(fitted: Any, X: Any) -> bool:
     return fitted.algorithm != "auto" or (is_plain and X.shape[1] <= _MOST_TREE_COLUMNS)
 
 
-def _doubts(
-    distances: np.ndarray, slack: np.ndarray, targets: np.ndarray, counts: list[int]
-) -> dict[int, np.ndarray]:
+def _doubts(distances: np.ndarray, targets: np.ndarray, counts: list[int]) -> dict[int, np.ndarray]:
     """For each count, the rows where a tie at the edge could change the answer."""
-    is_tied = np.diff(distances, axis=1) <= slack  # with the next neighbour
+    is_tied = np.diff(distances, axis=1) <= _TIE * distances[:, 1:]  # with the next neighbour
     differs = (targets[:, 1:] != targets[:, :-1]).reshape(*is_tied.shape, -1).any(axis=2)
     doubts = {}
     for count in counts:
@@ -118,7 +101,7 @@ def _doubts(
 
 def _votes(
     fitted: Any, distances: np.ndarray, targets: np.ndarray, counts: list[int]
-) -> Iterator[tuple[int, np.ndarray]]:
+) -> SweepOutputs:
     weights = None
     if fitted.weights == "distance":
         with np.errstate(divide="ignore"):

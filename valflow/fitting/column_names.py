@@ -12,7 +12,7 @@ _BLOCK = re.compile(r"^block\d+__")
 
 
 def column_names(data: Transformed) -> list[str]:
-    """One for each column that leaves the stage. A column that is only scaled keeps its own."""
+    """One for each column of the transformed data. A column that is only scaled keeps its own."""
     if data.names is None:
         data.names = _unique([_BLOCK.sub("", str(name)) for name in _names_after(data)])
     return data.names

@@ -1,51 +1,46 @@
-"""Fits one recipe on training rows. Nothing here sees any other row."""
+"""Fits one pipeline spec on training rows. Nothing here sees any other row."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from valflow.candidates.by_column import address_by_position, addresses_by_name
-from valflow.candidates.class_params import codes_among, encode_class_weights
 from valflow.data.dataset import Dataset
 from valflow.errors import FitError
-from valflow.estimators import EvalSet, booster_of
-from valflow.estimators.forests import is_forest
-from valflow.estimators.scikit_learn import fix_own_rounds, stops_by_itself
+from valflow.estimators import adapter_for
+from valflow.estimators.adapter import EvalSet, take
 from valflow.fitting.blame import candidates_code
 from valflow.fitting.column_names import column_names
-from valflow.fitting.fitter import FOLDS, Fitter, take
+from valflow.fitting.fitter import FOLDS, Fitter
 from valflow.fitting.input_files import require_unchanged
+from valflow.fitting.label_codes import codes_among, encode_class_weights
+from valflow.fitting.positions import address_by_position, addresses_by_name
 from valflow.fitting.transform_cache import TransformCache, Transformed, alters_input, own_copy
 from valflow.metrics.threshold import tune_threshold
 from valflow.results.candidate import PipelineSpec
-from valflow.runtime.pipeline import Answers, FittedPipeline, GivenMargins
+from valflow.runtime.predictions import Calibration, Predictions, Threshold
+from valflow.runtime.predictor import GivenMargins, Predictor
 from valflow.splits.inner import inner_folds, inner_holdout
 from valflow.support.pickled import Pickled
-
-# Their `predict` is the likeliest class of `predict_proba`, so one pass gives both.
-_PREDICT_THE_LIKELIEST = """
-    RandomForestClassifier ExtraTreesClassifier DecisionTreeClassifier BaggingClassifier
-    HistGradientBoostingClassifier GradientBoostingClassifier KNeighborsClassifier
-    LogisticRegression MLPClassifier CalibratedClassifierCV LGBMClassifier XGBClassifier
-    CatBoostClassifier GaussianNB LinearDiscriminantAnalysis QuadraticDiscriminantAnalysis
-""".split()
 
 
 @dataclass
 class Fit:
-    pipeline: FittedPipeline
+    """A predictor, with the training data that it saw."""
+
+    predictor: Predictor
     data: Transformed  # the data as the estimator saw them
     alters_input: bool = False
     rounds: int | None = None
+    threshold: float | None = None
 
     def transformed(self, rows: np.ndarray) -> Any:
         return own_copy(self.data.apply(rows), self.alters_input)
 
-    def answer(self, rows: np.ndarray) -> Answers:
+    def predict(self, rows: np.ndarray) -> Predictions:
         X = self.transformed(rows)
         with candidates_code():
-            return self.pipeline.answer_transformed(X)
+            return self.predictor.predict_transformed(X)
 
 
 def fit_pipeline(
@@ -55,31 +50,32 @@ def fit_pipeline(
     threads: int = 1,
     uses_every_row: bool = False,
 ) -> Fit:
-    """Calibration and a tuned threshold are learned from out-of-fold scores of these rows.
+    """The whole pipeline. Its post-processors learn from out-of-fold scores of these rows.
 
     With `uses_every_row`, a fit that stops early is made again on all rows, at the rounds it kept.
     """
     dataset = transforms.dataset
     fit = _fit_estimator(spec, transforms, rows, threads)
-    stopped = fit.pipeline.estimator
-    if uses_every_row and (spec.early_stopping or stops_by_itself(stopped)):
+    stopped = fit.predictor.estimator
+    if uses_every_row and (spec.early_stopping or adapter_for(stopped).stops_by_itself()):
         whole = replace(spec, early_stopping=None)
         fit = replace(_fit_estimator(whole, transforms, rows, threads, stopped), rounds=fit.rounds)
     require_unchanged(spec.files)
-    pipeline = fit.pipeline
-    if spec.calibrate or isinstance(spec.threshold, Pickled):
+    threshold, post_processors = spec.threshold, fit.predictor.post_processors
+    if spec.calibrate or isinstance(threshold, Pickled):
         scored, scores = _out_of_fold_scores(spec, transforms, rows)
     if spec.calibrate:
         weights = take(dataset.weights, scored)
-        pipeline.calibrator = _calibrator(spec.calibrate, scores, dataset.y[scored], weights)
-        scores = pipeline.calibrator.predict_proba(scores)
-    if isinstance(spec.threshold, Pickled):
-        metric, bounds = spec.threshold.load()
+        calibrator = _calibrator(spec.calibrate, scores, dataset.y[scored], weights)
+        post_processors.append(Calibration(calibrator))
+        scores = calibrator.predict_proba(scores)
+    if isinstance(threshold, Pickled):
+        metric, bounds = threshold.load()
         positive_scores = scores[:, dataset.positive]
-        pipeline.threshold = float(tune_threshold(dataset, scored, positive_scores, metric, bounds))
-    else:
-        pipeline.threshold = spec.threshold
-    return fit
+        threshold = float(tune_threshold(dataset, scored, positive_scores, metric, bounds))
+    if threshold is not None and dataset.positive is not None:
+        post_processors.append(Threshold(threshold, dataset.positive))
+    return replace(fit, threshold=threshold)
 
 
 def _fit_estimator(
@@ -89,7 +85,7 @@ def _fit_estimator(
     threads: int = 1,
     stopped: Any = None,
 ) -> Fit:
-    """`stopped` is an estimator whose rounds this one takes over."""
+    """The steps and the estimator. It takes over the rounds of the estimator `stopped`."""
     dataset = transforms.dataset
     if spec.early_stopping:
         patience, share = spec.early_stopping
@@ -98,9 +94,9 @@ def _fit_estimator(
     data = transforms.fitted(spec, rows)
     with candidates_code():
         estimator = spec.estimator.load()
-    booster = booster_of(estimator)
+    adapter = adapter_for(estimator)
     if stopped is not None:
-        (booster.fix_rounds if booster else fix_own_rounds)(estimator, stopped)
+        adapter.fix_rounds(stopped)
     if addresses_by_name(estimator):
         address_by_position(estimator, column_names(data), spec.features)
     alters = alters_input(estimator)
@@ -119,7 +115,7 @@ def _fit_estimator(
         eval_set = EvalSet(data.apply(eval_rows), y, weights, patience)
 
     # A forest's trees are the same on any number of threads; its summed predictions are not.
-    is_threaded = threads > 1 and is_forest(estimator)
+    is_threaded = threads > 1 and adapter.fits_alike_on_threads
     np.random.seed(spec.seed)  # for code that draws from the global generator
     if is_threaded:
         estimator.set_params(n_jobs=threads)
@@ -128,17 +124,16 @@ def _fit_estimator(
     if is_threaded:
         estimator.set_params(n_jobs=None)
 
-    pipeline = FittedPipeline(
+    predictor = Predictor(
         features=list(spec.features),
         transformers=data.transformers,
         estimator=estimator,
         classes=dataset.classes,
         label_codes=label_codes,
-        predicts_likeliest=_predicts_likeliest(estimator, alters),
+        predicts_likeliest=not alters and adapter.has("predicts_likeliest"),
         target_transform=spec.target_transform,
-        positive=dataset.positive,
     )
-    return Fit(pipeline, data, alters, booster.rounds(estimator) if booster and eval_set else None)
+    return Fit(predictor, data, alters, adapter.rounds() if eval_set else None)
 
 
 def _eval_weights(
@@ -183,10 +178,9 @@ def _out_of_fold_scores(
         if spec.calibrate:
             X = fit.transformed(rows[out])
             with candidates_code():
-                scores.append(fit.pipeline.margins(X))
+                scores.append(fit.predictor.margins(X).scores)
         else:
-            answers = fit.answer(rows[out])
-            scores.append(answers.decision if answers.proba is None else answers.proba)
+            scores.append(fit.predict(rows[out]).scores)
         if scores[-1] is None or not np.isfinite(scores[-1]).all():
             raise FitError("It gave no finite scores to calibrate or to put a threshold on.")
         scored.append(rows[out])
@@ -204,7 +198,3 @@ def _calibrator(method: str, scores: np.ndarray, y: np.ndarray, weights: np.ndar
     )
     with candidates_code():
         return calibrator.fit(scores, y, sample_weight=weights).set_params(cv=None)
-
-
-def _predicts_likeliest(estimator: Any, is_users_own: bool) -> bool:
-    return not is_users_own and type(estimator).__name__ in _PREDICT_THE_LIKELIEST

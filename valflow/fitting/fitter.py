@@ -9,35 +9,24 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.preprocessing import TargetEncoder
 
-from valflow.candidates.building import direct_parts, parameters, parts_of
 from valflow.data.dataset import Dataset
 from valflow.data.length import Length
 from valflow.errors import FitError
-from valflow.estimators import EvalSet, HistogramBoosting, booster_of
-from valflow.estimators.forests import fit_forest, is_forest
-from valflow.fitting.blame import candidates_code
-from valflow.fitting.raw_columns import naming_raw_columns
+from valflow.estimators import adapter_for
+from valflow.estimators.adapter import EvalSet, take
+from valflow.estimators.introspection import (
+    direct_parts,
+    given_the_same_columns,
+    parameters,
+    parts_of,
+)
+from valflow.fitting.blame import candidates_code, naming_raw_columns
 from valflow.fitting.weights import weighing
 from valflow.runtime.encoders import TargetMeans
 from valflow.splits.inner import inner_folds, inner_holdout, needs_own_inner_splits
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 FOLDS = 5
-HISTOGRAM_STOPS_EARLY_FROM = 10_001  # rows, with `early_stopping="auto"`
-
-# Containers that hand each of their parts the very rows that they were given.
-_KEEP_ROWS = """
-    Pipeline ColumnTransformer FeatureUnion TransformedTargetRegressor VotingClassifier
-    VotingRegressor MultiOutputRegressor OneVsRestClassifier SelectFromModel RFE
-""".split()
-
-
-def take(X: Any, positions: np.ndarray) -> Any:
-    if X is None:
-        return None
-    if hasattr(X, "iloc"):
-        return X.iloc[positions]
-    return X.tocsr()[positions] if hasattr(X, "tocsr") else X[positions]
 
 
 class Fitter:
@@ -55,31 +44,23 @@ class Fitter:
         rows: np.ndarray | None,  # None once a sampler has made new ones
         eval_set: EvalSet | None = None,
     ) -> Any:
+        adapter = adapter_for(estimator)
         for part in given_the_same_columns(estimator):
-            if booster := booster_of(part):
-                booster.declare_categories(part, X)
+            adapter_for(part).declare_categories(X)
         if rows is not None and needs_own_inner_splits(self.dataset, rows):
             if _is_stack(estimator):
                 return self._fit_stack(estimator, X, y, weights, rows)
-            if eval_set is None and _histogram_stops_early(estimator, len(rows)):
-                kept, out = inner_holdout(self.dataset, rows, _share(estimator, rows), self.seed)
-                eval_set = EvalSet(
-                    take(X, out), y[out], take(weights, out), estimator.n_iter_no_change
-                )
+            if eval_set is None and (own := adapter.own_eval_set(len(rows))):
+                patience, share = own
+                kept, out = inner_holdout(self.dataset, rows, share, self.seed)
+                eval_set = EvalSet(take(X, out), y[out], take(weights, out), patience)
                 X, y, weights = take(X, kept), y[kept], take(weights, kept)
             self.set_folds(estimator, rows)
         self.prepare_encoders(estimator, rows, weights)
         with weighing(estimator, weights) as arguments:
-            if booster := booster_of(estimator):
-                if eval_set:
-                    eval_set = booster.weighed_like_training(estimator, eval_set, y)
-                    arguments |= booster.watch(estimator, eval_set)
-                booster.complete(estimator, X, arguments)
+            arguments |= adapter.fit_arguments(X, y, eval_set)
             with candidates_code(), naming_raw_columns(estimator, X):
-                if is_forest(estimator) and not arguments:
-                    fit_forest(estimator, X, y)
-                else:
-                    estimator.fit(X, y, **arguments)
+                estimator.fit(X, y, **arguments)
         return estimator
 
     def set_folds(self, estimator: Any, rows: np.ndarray | None) -> None:
@@ -166,10 +147,11 @@ def splits_beyond_reach(estimator: Any, rows: int, rows_are_unknown: bool) -> It
         return
     reached = [] if rows_are_unknown else [id(part) for part in _given_the_same_rows(estimator)]
     for part in parts_of(estimator):
-        own = parameters(part, deep=False)
-        if isinstance(booster_of(part), HistogramBoosting):
+        adapter = adapter_for(part)
+        own = adapter.params
+        if adapter.takes_eval_set:
             is_reached = part is estimator and not rows_are_unknown
-            splits = _histogram_stops_early(part, rows) and not is_reached
+            splits = adapter.own_eval_set(rows) is not None and not is_reached
         elif _has_cv(part):
             splits = id(part) not in reached
         else:
@@ -179,21 +161,12 @@ def splits_beyond_reach(estimator: Any, rows: int, rows_are_unknown: bool) -> It
             yield type(part).__name__
 
 
-def given_the_same_columns(estimator: Any) -> Iterator[Any]:
-    """The estimator, and the members of its ensemble that have no steps before them."""
-    yield estimator
-    if not hasattr(estimator, "steps"):
-        for part in direct_parts(estimator):
-            if part is not getattr(estimator, "final_estimator", None):
-                yield from given_the_same_columns(part)
-
-
 def _stacked(blocks: list[Any]) -> Any:
     return sparse.vstack(blocks) if sparse.issparse(blocks[0]) else np.vstack(blocks)
 
 
 def _is_stack(estimator: Any) -> bool:
-    return hasattr(estimator, "stack_method") or type(estimator).__name__ == "StackingRegressor"
+    return hasattr(estimator, "stack_method")
 
 
 def _has_cv(part: Any) -> bool:
@@ -204,21 +177,8 @@ def _is_target_encoder(part: Any) -> bool:
     return isinstance(part, TargetEncoder | TargetMeans)
 
 
-def _histogram_stops_early(estimator: Any, rows: int) -> bool:
-    if not isinstance(booster_of(estimator), HistogramBoosting):
-        return False
-    stops = estimator.early_stopping
-    stops = rows >= HISTOGRAM_STOPS_EARLY_FROM if stops == "auto" else stops
-    return bool(stops) and estimator.validation_fraction is not None
-
-
-def _share(estimator: Any, rows: np.ndarray) -> float:
-    size = estimator.validation_fraction
-    return size if size < 1 else size / len(rows)
-
-
 def _given_the_same_rows(estimator: Any) -> Iterator[Any]:
     yield estimator
-    if type(estimator).__name__ in _KEEP_ROWS:
+    if adapter_for(estimator).has("keeps_rows"):
         for part in direct_parts(estimator):
             yield from _given_the_same_rows(part)

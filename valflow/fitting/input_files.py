@@ -5,32 +5,26 @@ import os
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from valflow.candidates.building import parameters, parts_of
 from valflow.errors import FitError, InputError, Key
-from valflow.estimators import booster_of
-
-
-class InputFile(NamedTuple):
-    path: str
-    digest: str
-    is_only_read: bool  # which is not known of a file that the user's own code is given
+from valflow.estimators import adapter_for
+from valflow.estimators.introspection import parts_of
+from valflow.results.candidate import InputFile
 
 
 def files_named(wholes: list[Any], key: Key) -> tuple[InputFile, ...]:
     found: dict[str, InputFile] = {}
     for part in (part for whole in wholes for part in parts_of(whole)):
-        if not type(part).__module__.startswith(("sklearn.", "valflow.")) or hasattr(
-            part, "kw_args"
-        ):
-            paths = _texts(list(parameters(part, deep=False).values()))
+        adapter = adapter_for(part)
+        is_plain = adapter.is_known and adapter.package in ("sklearn", "valflow")
+        if not is_plain or "kw_args" in adapter.params:
+            paths = _texts(list(adapter.params.values()))
             found |= {
                 path: InputFile(path, each, False) for path in paths if (each := _digest(path))
             }
-        booster = booster_of(part)
-        for name in booster.input_files if booster else ():
-            if booster and (path := booster.value(part, name)):
+        for name in adapter.input_files:
+            if path := adapter.value(name):
                 if not (digest := _digest(path := str(path))):  # LightGBM would go on without it
                     raise InputError(
                         f"`{name}` names {path!r}, and {Path.cwd()} has no such file.", *key

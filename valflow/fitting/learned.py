@@ -14,7 +14,7 @@ MOST_FEATURES = 2_000  # beyond this, only the largest are kept
 
 def learned_by(fit: Fit, dataset: Dataset, importances: np.ndarray | None = None) -> Learned:
     """`importances` stand in for the estimator's own, when a larger fit answered for it."""
-    estimator = fit.pipeline.estimator
+    estimator = fit.predictor.estimator
     values: dict[str, float] = {}
     kind, intercept = None, None
     names = column_names(fit.data)
@@ -29,24 +29,24 @@ def learned_by(fit: Fit, dataset: Dataset, importances: np.ndarray | None = None
     if len(values) > MOST_FEATURES:
         largest = set(sorted(values, key=lambda name: -abs(values[name]))[:MOST_FEATURES])
         values = {name: value for name, value in values.items() if name in largest}
-    return Learned(kind if values else None, values, intercept, fit.pipeline.threshold, fit.rounds)  # type: ignore[arg-type]
+    return Learned(kind if values else None, values, intercept, fit.threshold, fit.rounds)  # type: ignore[arg-type]
 
 
 def _coefficients(
     fit: Fit, dataset: Dataset, rows: np.ndarray, names: list[str]
 ) -> tuple[dict[str, float], float | None]:
-    intercepts = _numbers(fit.pipeline.estimator, "intercept_")
+    intercepts = _numbers(fit.predictor.estimator, "intercept_")
     if len(rows) == 1:
         # scikit-learn's are for the second class; ours say what makes the positive one likelier.
-        codes = fit.pipeline.label_codes
+        codes = fit.predictor.label_codes
         sign = -1.0 if dataset.positive == (0 if codes is None else codes[0]) else 1.0
         has_one = intercepts is not None and intercepts.size == 1
         intercept = sign * intercepts.item() if intercepts is not None and has_one else None
         return _named(names, sign * rows[0]), intercept
-    outputs = getattr(fit.pipeline.estimator, "classes_", dataset.target)
-    if fit.pipeline.label_codes is not None and dataset.classes is not None:
-        outputs = dataset.classes[fit.pipeline.label_codes]
-    if len(outputs) != len(rows) or hasattr(fit.pipeline.estimator, "support_"):
+    outputs = getattr(fit.predictor.estimator, "classes_", dataset.target)
+    if fit.predictor.label_codes is not None and dataset.classes is not None:
+        outputs = dataset.classes[fit.predictor.label_codes]
+    if len(outputs) != len(rows) or hasattr(fit.predictor.estimator, "support_"):
         return {}, None  # a row for each pair of classes
     values: dict[str, float] = {}
     for output, row in zip(outputs, rows, strict=True):

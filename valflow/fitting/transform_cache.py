@@ -9,35 +9,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from valflow.candidates.building import parameters, parts_of
 from valflow.data.dataset import Dataset
 from valflow.errors import FitError
-from valflow.estimators import booster_of
+from valflow.estimators import adapter_for
+from valflow.estimators.adapter import take
+from valflow.estimators.introspection import parameters, parts_of
 from valflow.fitting.blame import candidates_code
-from valflow.fitting.fitter import Fitter, take
+from valflow.fitting.fitter import Fitter
 from valflow.fitting.weights import holds_predictors, weighing
 from valflow.results.candidate import PipelineSpec
-from valflow.runtime.pipeline import TARGET_TRANSFORMS
-from valflow.support.pickled import Pickled, digest
+from valflow.runtime.predictor import TARGET_TRANSFORMS
+from valflow.support.digests import digest
+from valflow.support.pickled import Pickled
 
-SPARE_BYTES = 200_000_000  # kept beyond what the current recipe needs
+SPARE_BYTES = 200_000_000  # kept beyond what the current spec needs
 _MANY_ROWS = 10_000
-
-# For these, `fit_transform(X)` is exactly `transform(X)`, so training rows are transformed once.
-_TRANSFORM_AS_THEY_FIT = """
-    ColumnTransformer Pipeline StandardScaler MinMaxScaler MaxAbsScaler RobustScaler
-    SimpleImputer OneHotEncoder OrdinalEncoder PolynomialFeatures SplineTransformer SelectKBest
-    VarianceThreshold Numbers NonNegative Codes OneHot DateParts Words Levels Retyped
-    BoosterFrame
-""".split()
-_CAREFUL_PACKAGES = {"sklearn", "imblearn", "lightgbm", "xgboost", "catboost", "valflow"}
 
 
 @dataclass(eq=False)
 class Transformed:
     """The training data as they leave one step."""
 
-    X: Any  # None for a first stage that has let go of it
+    X: Any  # None for untransformed rows that have been let go of
     y: np.ndarray  # labels as written, or the target on the scale that is fitted
     weights: np.ndarray | None
     rows: np.ndarray | None  # the dataset's row for each; None once a sampler has made new ones
@@ -47,7 +40,7 @@ class Transformed:
     alters_input: bool = False
     applied: dict[str, Any] = field(default_factory=dict)
     names: list[str] | None = None  # of its columns, once someone has asked
-    seconds: float = 0.0  # that fitting it and the stages before it took
+    seconds: float = 0.0  # that fitting its step and those before it took
 
     @property
     def transformers(self) -> list[Any]:
@@ -74,7 +67,7 @@ class Transformed:
 
 
 class TransformCache:
-    """The stages fitted lately, for one dataset."""
+    """The steps that were fitted lately on one dataset, with their outputs."""
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
@@ -89,7 +82,7 @@ class TransformCache:
         self.seconds_spent = self.seconds_saved = 0.0
 
     def fitted(self, spec: PipelineSpec, rows: np.ndarray) -> Transformed:
-        """The recipe's last stage."""
+        """The rows as they leave the spec's last step."""
         of_rows = rows_key(rows)
         keys = [(of_rows, key) for key in spec.step_keys]
         if keys[-1] not in self._kept:
@@ -146,7 +139,8 @@ class TransformCache:
         fitter.prepare_encoders(step, before.rows, before.weights)
         if hasattr(step, "fit_resample"):
             return _resampled(before, step, X, y)
-        if self.dataset.classes is not None and any(map(_reads_codes_only, parts_of(step))):
+        adapters = [adapter_for(part) for part in parts_of(step)]
+        if self.dataset.classes is not None and any(each.needs_label_codes for each in adapters):
             y = np.unique(y, return_inverse=True)[1]
         weights = before.weights if holds_predictors(step) else None
         with weighing(step, weights) as arguments, candidates_code():
@@ -154,7 +148,7 @@ class TransformCache:
         data = Transformed(
             X, before.y, before.weights, before.rows, before.source, before, step, alters
         )
-        is_plain = all(type(part).__name__ in _TRANSFORM_AS_THEY_FIT for part in parts_of(step))
+        is_plain = all(each.has("transforms_as_it_fits") for each in adapters)
         if is_plain and not alters and before.applied.get(key) is before.X:
             data.applied[key] = X
         return data
@@ -185,7 +179,7 @@ def alters_input(estimator: Any) -> bool:
     """Whether it might write into the data, which other candidates share."""
     for part in parts_of(estimator):
         own = parameters(part, deep=False)
-        is_known = type(part).__module__.partition(".")[0] in _CAREFUL_PACKAGES
+        is_known = adapter_for(part).is_known
         if not is_known or "func" in own or own.get("copy") is False or own.get("copy_X") is False:
             return True
     return False
@@ -193,11 +187,6 @@ def alters_input(estimator: Any) -> bool:
 
 def own_copy(X: Any, is_needed: bool) -> Any:
     return copy.deepcopy(X) if is_needed else X
-
-
-def _reads_codes_only(part: Any) -> bool:
-    booster = booster_of(part)
-    return booster is not None and booster.needs_label_codes
 
 
 def _fit_transform(step: Any, X: Any, y: np.ndarray, arguments: dict[str, Any]) -> Any:

@@ -10,16 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
 from sklearn.utils.validation import has_fit_parameter
 
-from valflow.candidates.building import direct_parts, parameters, parts_of
-
-# These pass weights on by themselves, to parts that name them. Others need metadata routing.
-_PASS_WEIGHTS_ON = tuple(
-    """
-    AdaBoost Bagging CalibratedClassifierCV GridSearchCV MultiOutput RandomizedSearchCV RANSAC
-    Stacking TransformedTargetRegressor Voting
-    """.split()
-)
-_MAKE_THEIR_OWN_SCORER = ("RFECV", "LogisticRegressionCV")  # which could not ask for weights
+from valflow.estimators import adapter_for
+from valflow.estimators.introspection import direct_parts, parameters, parts_of
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -54,12 +46,12 @@ def weighing(estimator: Any, weights: np.ndarray | None) -> Iterator[dict[str, A
 
 
 def _takes_them_directly(estimator: Any) -> bool:
-    name, inside = type(estimator).__name__, _predictors(estimator)
-    if not inside or not _is_scikit_learns(estimator):
+    adapter, inside = adapter_for(estimator), _predictors(estimator)
+    if not inside or not _can_route(estimator):
         return _names_weights(estimator)
-    if name.startswith("Bagging"):
-        return True  # it draws its samples by weight
-    return name.startswith(_PASS_WEIGHTS_ON) and all(
+    if adapter.has("draws_by_weight"):
+        return True
+    return adapter.has("passes_weights_on") and all(
         _names_weights(part) and _takes_them_directly(part) for part in inside
     )
 
@@ -75,8 +67,9 @@ def _predictors(estimator: Any) -> list[Any]:
     ]
 
 
-def _is_scikit_learns(estimator: Any) -> bool:
-    return type(estimator).__module__.startswith(("sklearn.", "imblearn.pipeline"))
+def _can_route(estimator: Any) -> bool:
+    adapter = adapter_for(estimator)
+    return adapter.is_known and adapter.routes_metadata()
 
 
 def _names_weights(estimator: Any) -> bool:
@@ -85,9 +78,7 @@ def _names_weights(estimator: Any) -> bool:
 
 def _routes(holder: Any) -> bool:
     """A sampler would change the rows and not their weights."""
-    if not _is_scikit_learns(holder) or any(
-        hasattr(p, "fit_resample") for p in direct_parts(holder)
-    ):
+    if not _can_route(holder) or any(hasattr(p, "fit_resample") for p in direct_parts(holder)):
         return False
     try:
         with config_context(enable_metadata_routing=True):
@@ -106,7 +97,7 @@ def _request(part: Any) -> None:
         with suppress(TypeError):  # its `score` takes no weights
             part.set_score_request(sample_weight=True)
     scoring = own.get("scoring")
-    if type(part).__name__ in _MAKE_THEIR_OWN_SCORER and scoring in (None, "warn"):
+    if adapter_for(part).has("makes_own_scorer") and scoring in (None, "warn"):
         scoring = "accuracy" if is_classifier(part) else "r2"
     if isinstance(scoring, str) and "cv" in own:
         part.set_params(scoring=get_scorer(scoring).set_score_request(sample_weight=True))

@@ -12,11 +12,13 @@ import numpy as np
 from valflow.metrics.metric import Formula
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import UndefinedError
-from valflow.results.folds import Predictions
+from valflow.runtime.predictions import Predictions
 
 
 class Custom(Formula):
-    opaque = True
+    """A formula that is other people's code."""
+
+    is_custom = True
     takes_weights = False
 
     @property
@@ -94,7 +96,7 @@ def answering(rows: ScoredRows, values: np.ndarray) -> ScoredRows:
 
 @dataclass(frozen=True)
 class Imported(Custom):
-    """Gets copies, so that it cannot change what other metrics read."""
+    """The user's function. It gets copies, so it cannot change what other metrics read."""
 
     function: Callable[..., Any]
     needs_proba: bool = False

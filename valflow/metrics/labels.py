@@ -14,6 +14,8 @@ ONE_CLASS = "the scored rows are all of one class"
 
 
 class FromConfusion(Formula):
+    """A formula that reads only the confusion matrix."""
+
     uses_labels = True
 
     def of(self, confusion: Confusion) -> np.ndarray:
@@ -43,6 +45,8 @@ class Proportion(FromConfusion):
 
 
 class Accuracy(Proportion):
+    """The share of rows that are called right."""
+
     def fraction(self, confusion: Confusion) -> Fraction:
         return confusion.hits.sum(axis=-1), confusion.total
 
@@ -88,7 +92,7 @@ class OfPositive(FromConfusion):
 
 
 class ProportionOfPositive(OfPositive, Proportion):
-    pass
+    """Precision, recall or specificity."""
 
 
 @dataclass(frozen=True)
@@ -108,12 +112,16 @@ class Macro(FromConfusion):
 
 
 class BalancedAccuracy(FromConfusion):
+    """The mean of the classes' recalls."""
+
     def of(self, confusion: Confusion) -> np.ndarray:
         several = np.count_nonzero(confusion.actual, axis=-1) > 1
         return ratio(Macro(recall).of(confusion), np.asarray(several), ONE_CLASS, by_data=True)
 
 
 class Matthews(FromConfusion):
+    """Matthews' correlation coefficient."""
+
     def of(self, confusion: Confusion) -> np.ndarray:
         actual, called = confusion.actual, confusion.called
         agreement = confusion.hits.sum(axis=-1) * confusion.total - np.vecdot(actual, called)
@@ -128,6 +136,8 @@ class Matthews(FromConfusion):
 
 @dataclass(frozen=True)
 class Count(FromConfusion):
+    """The weight in one cell of a two-class confusion matrix."""
+
     outcome: str
 
     def of(self, confusion: Confusion) -> np.ndarray:

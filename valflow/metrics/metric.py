@@ -8,13 +8,16 @@ from typing import Any, Literal
 import numpy as np
 
 from valflow.metrics.rows import ScoredRows
+from valflow.results.study import SIGNS
 
 
 class Formula:
+    """A metric's arithmetic, on weighted rows."""
+
     uses_labels = False
     needs_proba = False
     ranks = False
-    opaque = False  # code that can only be called, so it has no `influence`
+    is_custom = False  # code that can only be called, so it has no `influence`
 
     def value(self, rows: ScoredRows) -> np.ndarray:
         """The score, or UndefinedError. For resamples one score each, NaN where undefined."""
@@ -46,6 +49,8 @@ class MeanLoss(Formula):
 
 @dataclass(frozen=True)
 class Metric:
+    """A formula, with its name and direction."""
+
     name: str
     direction: Literal["min", "max"]
     formula: Formula
@@ -70,8 +75,8 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Times this, higher is better."""
-        return 1 if self.direction == "max" else -1
+        """1 if higher is better, else -1."""
+        return SIGNS[self.direction]
 
     def view(self, rows: ScoredRows) -> ScoredRows:
         """The rows as the formula takes them."""

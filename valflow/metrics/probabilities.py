@@ -26,7 +26,7 @@ def _proba_of_truth(rows: ScoredRows) -> np.ndarray:
 
 
 class FromRanking(Formula):
-    """With more than two classes, the mean over each class against the rest."""
+    """A formula of the rows' order by score; for several classes, the mean against the rest."""
 
     ranks = True
 
@@ -47,6 +47,8 @@ class FromRanking(Formula):
 
 
 class RocAuc(FromRanking):
+    """The area under the ROC curve."""
+
     def of(self, ranked: Ranked) -> np.ndarray:
         members_above = ranked.members_so_far - ranked.members / 2  # a tie counts half
         pairs = ranked.members_so_far[..., -1] * ranked.others_so_far[..., -1]
@@ -60,6 +62,8 @@ class RocAuc(FromRanking):
 
 
 class AveragePrecision(FromRanking):
+    """The mean precision at each positive row's score."""
+
     def of(self, ranked: Ranked) -> np.ndarray:
         called = ranked.members_so_far + ranked.others_so_far
         precision = quotient(ranked.members_so_far, called, otherwise=0.0)

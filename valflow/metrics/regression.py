@@ -45,6 +45,8 @@ def _require_above(rows: ScoredRows, floor: float, fault: str) -> None:
 
 
 class R2(Formula):
+    """The coefficient of determination."""
+
     def value(self, rows: ScoredRows) -> np.ndarray:
         # Measured from one of its own values, a constant target has a variance of exactly zero.
         shifted = rows.y - rows.y[0]
@@ -63,6 +65,8 @@ class R2(Formula):
 
 
 class MedianAbsoluteError(Formula):
+    """The median of the absolute errors."""
+
     def value(self, rows: ScoredRows) -> np.ndarray:
         return _error_quantiles(rows, 0.5)[0]
 
@@ -89,6 +93,8 @@ def _error_quantiles(rows: ScoredRows, *shares: float) -> list[np.ndarray]:
 
 @dataclass(frozen=True)
 class MeanOverOutputs(Formula):
+    """A formula's mean over several targets."""
+
     formula: Formula
 
     def value(self, rows: ScoredRows) -> np.ndarray:

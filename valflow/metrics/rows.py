@@ -1,4 +1,4 @@
-"""Rows with their truth and a model's answers, and the work that metrics share on them."""
+"""Rows with their truth and a model's predictions, and the work that metrics share on them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,12 +7,12 @@ import numpy as np
 
 from valflow.data.dataset import Dataset
 from valflow.metrics.tallies import Confusion, Ranked, UndefinedError, ratio, sums_by
-from valflow.results.folds import Predictions
+from valflow.runtime.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
-    """With `draws`, every sum gains a leading axis, so one formula scores all resamples at once."""
+    """Rows with their truth and predictions. `draws` adds a leading axis of resamples."""
 
     dataset: Dataset
     positions: np.ndarray  # in the dataset
@@ -23,7 +23,7 @@ class ScoredRows:
 
     @classmethod
     def of(cls, dataset: Dataset, positions: np.ndarray, predictions: Predictions) -> "ScoredRows":
-        """Rows that weigh nothing are left out, so they cannot make a score undefined."""
+        """A dataset's rows, less those of no weight, which must not make a score undefined."""
         y = dataset.y[positions]
         if dataset.weights is None:
             return cls(dataset, positions, y, predictions, np.ones(len(y)))

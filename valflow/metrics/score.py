@@ -9,13 +9,14 @@ from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import UndefinedError
-from valflow.results.folds import Predictions, Score, Undefined
+from valflow.results.folds import Score, Undefined
+from valflow.runtime.predictions import Predictions
 
 
 def score(
     metrics: Iterable[Metric], dataset: Dataset, rows: np.ndarray, predictions: Predictions
 ) -> dict[str, Score]:
-    """`predictions` are for the dataset's positions `rows`, in that order."""
+    """Each metric's score of `predictions`, which are for the dataset's `rows` in that order."""
     return score_rows(metrics, ScoredRows.of(dataset, rows, predictions))
 
 

@@ -14,7 +14,7 @@ from valflow.metrics.custom import Custom, answering
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import UndefinedError
-from valflow.results.folds import Predictions
+from valflow.runtime.predictions import Predictions
 
 _scorer_named = cache(get_scorer)
 
@@ -52,6 +52,8 @@ class _StoredClassifier(ClassifierMixin, BaseEstimator):
 
 @dataclass(frozen=True)
 class Scorer(Custom):
+    """One of scikit-learn's named scorers."""
+
     name: str  # scikit-learn's
     uses_labels: bool = False
     needs_proba: bool = False

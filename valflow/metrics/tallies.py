@@ -9,13 +9,15 @@ NUDGE = 1e-6
 
 
 class UndefinedError(Exception):
+    """A score has no value on these rows."""
+
     def __init__(self, reason: str, by_data: bool = False) -> None:
         super().__init__(reason)
         self.by_data = by_data
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, reason: str, by_data: bool = False) -> np.ndarray:
-    """Division by zero raises for a single score, and is NaN for one among many."""
+    """A quotient. Division by zero raises for a single score, and is NaN among many."""
     if bottom.ndim:
         return quotient(top, bottom)
     if bottom == 0:

@@ -13,7 +13,8 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.score import score_rows
 from valflow.metrics.tallies import Confusion, Ranked
-from valflow.results.folds import Predictions, Undefined
+from valflow.results.folds import Undefined
+from valflow.runtime.predictions import Predictions
 
 CUTS_TRIED_ONE_BY_ONE = 100
 
@@ -25,7 +26,7 @@ def tune_threshold(
     metric: Metric,
     subject_to: list[tuple[Metric, Bounds]],
 ) -> float:
-    """A row is positive when its score is at least the threshold.
+    """The best threshold. A row is positive when its score is at least that.
 
     Raises FitError when no threshold meets the bounds.
     """

@@ -1,4 +1,4 @@
-"""Numbers and lists as people read them."""
+"""Numbers as tables show them."""
 
 import math
 from collections.abc import Iterable
@@ -63,16 +63,6 @@ def p_value(p: float | None) -> str:
     if p is None:
         return ""
     return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: Iterable[str], most: int = 5) -> str:
-    names = list(items)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def span(sizes: Iterable[int]) -> str:

@@ -5,9 +5,10 @@ from statistics import median
 from typing import NamedTuple
 
 from valflow.report import sentences
-from valflow.report.digits import UNDEFINED, Digits, counted
-from valflow.report.shortlist import leaders, mean_of, ranked, standing
+from valflow.report.digits import UNDEFINED, Digits
+from valflow.report.shortlist import leaders, ranked, standing
 from valflow.results.study import Ranking, Scores, StudyResult
+from valflow.support.phrases import counted
 
 MARKS = {"chosen": "*", "tied": "=", "dropped": "x"}
 MEANINGS = {
@@ -17,15 +18,19 @@ MEANINGS = {
 }
 
 
-class ListingRow(NamedTuple):
+class Row(NamedTuple):
+    """One row of a listing."""
+
     cells: list[str]
     kind: str = ""  # chosen, tied, dropped or baseline
 
 
 @dataclass
 class Listing:
+    """A table of text, for the terminal or a page."""
+
     header: list[str]
-    rows: list[ListingRow]
+    rows: list[Row]
     notes: list[str] = field(default_factory=list)
     words: tuple[int, ...] = (0,)  # the columns that hold words; the others hold numbers
 
@@ -37,21 +42,21 @@ def leaderboard(result: StudyResult, most: int, others: list[str]) -> Listing:
 
     def scores(train: Scores, val: Scores) -> list[str]:
         spreads = [digits[metric].spread(side.get(metric)) for side in (train, val)]
-        return spreads + [digits[name](mean_of(val, name)) for name in others]
+        return spreads + [digits[name](result.mean(val, name)) for name in others]
 
     rows = []
     for rank, each in leaders(result, most):
         kind = standing(result, each)
         place = f"{MARKS.get(kind, '')} {rank}".strip()
-        rows.append(ListingRow([place, each.name, *scores(each.train, each.val)], kind))
+        rows.append(Row([place, each.name, *scores(each.train, each.val)], kind))
     notes = [leaderboard_key(result, rows)]
     baseline = result.baseline
-    rows.append(ListingRow(["", baseline.name, *scores(baseline.train, baseline.val)], "baseline"))
+    rows.append(Row(["", baseline.name, *scores(baseline.train, baseline.val)], "baseline"))
     header = ["", "candidate", f"train {metric}", f"val {metric}", *others]
     return Listing(header, rows, notes + sentences.undefined(result, digits), words=(1,))
 
 
-def leaderboard_key(result: StudyResult, rows: list[ListingRow]) -> str:
+def leaderboard_key(result: StudyResult, rows: list[Row]) -> str:
     kinds = {row.kind for row in rows}
     marks = ", ".join(f"{MARKS[kind]} {text}" for kind, text in MEANINGS.items() if kind in kinds)
     parts = [f"{marks}.", f"{sentences.direction(result).capitalize()}.", sentences.spread(result)]
@@ -68,12 +73,12 @@ def estimates(result: StudyResult, metrics: list[str]) -> Listing:
         digits, estimate = Digits.of(result, metric), result.estimates.get(metric)
         cells = [
             metric,
-            digits(mean_of(result.chosen_candidate.val, metric)),
-            digits(estimate.value if estimate else mean_of(result.test, metric)),
+            digits(result.mean(result.chosen_candidate.val, metric)),
+            digits(estimate.value if estimate else result.mean(result.test, metric)),
             digits.interval(estimate),
-            digits(mean_of(baseline, metric)),
+            digits(result.mean(baseline, metric)),
         ]
-        rows.append(ListingRow(cells, "chosen" if metric == result.metric else ""))
+        rows.append(Row(cells, "chosen" if metric == result.metric else ""))
     quoted = "test" if result.test else "estimate"
     header = ["metric", "validation", quoted, "95% interval", "baseline"]
     return Listing(header, rows, sentences.estimate_notes(result))
@@ -92,9 +97,7 @@ def segments(result: StudyResult, most: int, metrics: list[str]) -> Listing:
             scores = [each.scores.get(metric) for metric in metrics]
             first, *rest = (d(s.value if s else None) for d, s in zip(digits, scores, strict=True))
             interval = digits[0].interval(scores[0])
-            rows.append(
-                ListingRow([f"{column} = {each.value}", f"{each.rows:,}", first, interval, *rest])
-            )
+            rows.append(Row([f"{column} = {each.value}", f"{each.rows:,}", first, interval, *rest]))
             if scores[0] and scores[0].note:
                 notes.append(f"Where a value or interval is missing: {scores[0].note.rstrip('.')}.")
     header = ["segment", "rows", metrics[0], "95% interval", *metrics[1:]]
@@ -109,9 +112,7 @@ def classes(result: StudyResult, most: int) -> Listing:
         scores = sorted(scores, key=lambda each: (each.f1 is None, each.f1))[:most]
     share = Digits(0.5)
     rows = [
-        ListingRow(
-            [each.label, f"{each.rows:,}", *map(share, (each.precision, each.recall, each.f1))]
-        )
+        Row([each.label, f"{each.rows:,}", *map(share, (each.precision, each.recall, each.f1))])
         for each in scores
     ]
     if any(UNDEFINED in row.cells[2:] for row in rows):
@@ -122,7 +123,7 @@ def classes(result: StudyResult, most: int) -> Listing:
 def per_model(result: StudyResult) -> Listing:
     digits = Digits.of(result, result.metric)
     rows = [
-        ListingRow(
+        Row(
             [each.model, each.candidate, digits(each.score)],
             "chosen" if each.candidate == result.chosen else "",
         )
@@ -139,8 +140,6 @@ def ranks(ranking: Ranking) -> Listing:
     for dataset, scores in ranking.scores.items():
         digits = Digits(median(map(abs, scores.values())))
         values = (digits(scores.get(model)) for model in models)
-        rows.append(ListingRow([f"{dataset} ({ranking.metrics[dataset]})", *values]))
-    rows.append(
-        ListingRow(["mean rank", *(f"{ranking.mean_ranks[m]:.2f}" for m in models)], "chosen")
-    )
+        rows.append(Row([f"{dataset} ({ranking.metrics[dataset]})", *values]))
+    rows.append(Row(["mean rank", *(f"{ranking.mean_ranks[m]:.2f}" for m in models)], "chosen"))
     return Listing(["dataset", *models], rows, sentences.rank_tests(ranking))

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from valflow.report.digits import Digits, counted, listed, number
-from valflow.report.shortlist import mean_of, ranked, sign_of, standing
+from valflow.report.digits import Digits, number
+from valflow.report.shortlist import ranked, standing
 from valflow.results.study import Ranking, StudyResult
+from valflow.support.phrases import counted, listed
 
 RULES = {
     "best": "the best in validation {metric}",
@@ -33,7 +34,7 @@ def task(result: StudyResult) -> str:
 
 
 def direction(result: StudyResult) -> str:
-    return "lower is better" if sign_of(result) > 0 else "higher is better"
+    return "lower is better" if result.sign < 0 else "higher is better"
 
 
 def why_chosen(result: StudyResult) -> str:
@@ -53,14 +54,14 @@ def versus_baseline(result: StudyResult) -> tuple[str, str]:
     versus = result.baseline.versus_chosen
     if versus is None or versus.difference is None:
         return "unclear", f"It cannot be compared with the baseline by {result.metric}."
-    digits, sign = Digits.of(result, result.metric), sign_of(result)
+    digits = Digits.of(result, result.metric)
     where = "on the test rows" if result.test else "in validation"
-    gain = sign * versus.difference
+    gain = -result.sign * versus.difference
     if versus.low is None or versus.high is None:
         return "unclear", (
             f"Its gain over the baseline {where} is {digits(gain)}; there is no interval for that."
         )
-    low, high = sorted((sign * versus.low, sign * versus.high))
+    low, high = sorted((-result.sign * versus.low, -result.sign * versus.high))
     if high < 0:
         return "worse", (
             f"It is worse than the baseline {where} by {digits(-gain)} "
@@ -167,7 +168,7 @@ def effort(result: StudyResult) -> str:
 def headline(result: StudyResult) -> tuple[str, str]:
     """The selection metric's estimate and its interval."""
     digits, estimate = Digits.of(result, result.metric), result.estimates.get(result.metric)
-    value = estimate.value if estimate else mean_of(result.test, result.metric)
+    value = estimate.value if estimate else result.mean(result.test)
     return digits(value), digits.interval(estimate)
 
 

@@ -1,24 +1,22 @@
-"""The order of the candidates, and which of them a short list shows."""
+"""Where each candidate stands: its rank, and its place among small or large errors."""
 
-from valflow.results.study import CandidateResult, Scores, StudyResult
+from valflow.results.study import CandidateResult, StudyResult
 
-
-def mean_of(scores: Scores | None, metric: str) -> float | None:
-    series = (scores or {}).get(metric)
-    return None if series is None else series.mean
-
-
-def sign_of(result: StudyResult) -> int:
-    """What turns the selection metric into a loss."""
-    return 1 if result.directions[result.metric] == "min" else -1
+# By whether the training error is small, and whether the held-out error is.
+NAMES = {
+    (True, True): "generalises",
+    (True, False): "overfit",
+    (False, False): "poor",
+    (False, True): "lucky",
+}
 
 
 def ranked(result: StudyResult) -> list[CandidateResult]:
     """Best first; then those dropped in a race, whose means cover fewer folds. None that failed."""
 
     def place(candidate: CandidateResult) -> tuple[bool, bool, float]:
-        mean = mean_of(candidate.val, result.metric)
-        return candidate.status != "ok", mean is None, sign_of(result) * (mean or 0)
+        mean = result.mean(candidate.val)
+        return candidate.status != "ok", mean is None, -result.sign * (mean or 0)
 
     return sorted((c for c in result.candidates if c.status in ("ok", "dropped")), key=place)
 
@@ -41,3 +39,21 @@ def standing(result: StudyResult, candidate: CandidateResult) -> str:
     if candidate.status == "dropped":
         return "dropped"
     return "tied" if candidate.versus_chosen and candidate.versus_chosen.tied else ""
+
+
+def dividing_score(result: StudyResult) -> float | None:
+    """A fifth of the way from the best validation score, the baseline's included, to that one."""
+    baseline = result.mean(result.baseline.val)
+    if baseline is None:
+        return None
+    means = [result.mean(each.val) for each in result.candidates if each.status == "ok"]
+    sign = result.sign
+    best = sign * max(sign * mean for mean in [baseline, *means] if mean is not None)
+    return best + (baseline - best) / 5
+
+
+def quadrant(result: StudyResult, candidate: CandidateResult, divide: float | None) -> str:
+    train, val = result.mean(candidate.train), result.mean(candidate.val)
+    if divide is None or train is None or val is None:
+        return ""
+    return NAMES[result.sign * (train - divide) > 0, result.sign * (val - divide) > 0]

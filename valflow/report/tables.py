@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from valflow.data.dataset import Dataset
-from valflow.report.spreadsheets import without_formulas
-from valflow.results.folds import CVResults, FoldResult, Predictions, Split, SplitPlan, Undefined
+from valflow.report.spreadsheets import csv_text
+from valflow.results.folds import CVResults, FoldResult, Split, SplitPlan, Undefined
 from valflow.results.study import Comparison, Estimate, StudyResult
+from valflow.runtime.predictions import Predictions
 
 HeldOut = tuple[Literal["val", "test"], int, Split, Predictions]
 
@@ -98,10 +98,10 @@ def _fold_row(name: str, level: str, index: int, split: Split, fold: FoldResult)
 
 def predictions_table(dataset: Dataset, held_out: list[HeldOut]) -> pd.DataFrame:
     """One row for each time that a row was held out and predicted."""
-    levels, folds, splits, answers = zip(*held_out, strict=True)
+    levels, folds, splits, predictions = zip(*held_out, strict=True)
     sizes = [len(split.scored) for split in splits]
     positions = np.concatenate([split.scored for split in splits])
-    values = np.concatenate([each.values for each in answers])
+    values = np.concatenate([each.values for each in predictions])
     columns: dict[str, Any] = {
         "row": _row_labels(dataset).take(positions),
         "position": positions,
@@ -117,23 +117,23 @@ def predictions_table(dataset: Dataset, held_out: list[HeldOut]) -> pd.DataFrame
             columns |= {f"{name}_{each}": column[:, i] for i, each in enumerate(dataset.target)}
     if dataset.classes is not None:
         for kind in ("proba", "decision"):
-            columns |= _class_columns(kind, dataset.classes, answers)
+            columns |= _class_columns(kind, dataset.classes, predictions)
     if dataset.weights is not None:
         columns["weight"] = dataset.weights[positions]
     return pd.DataFrame(columns, copy=False)
 
 
 def _class_columns(
-    kind: str, classes: np.ndarray, answers: tuple[Predictions, ...]
+    kind: str, classes: np.ndarray, predictions: tuple[Predictions, ...]
 ) -> dict[str, np.ndarray]:
     # Test splits can choose different candidates, of which only some give probabilities.
-    parts = [getattr(each, kind) for each in answers]
+    parts = [getattr(each, kind) for each in predictions]
     if all(part is None for part in parts):
         return {}
     scores = np.concatenate(
         [
             np.full((len(each.values), len(classes)), np.nan) if part is None else part
-            for each, part in zip(answers, parts, strict=True)
+            for each, part in zip(predictions, parts, strict=True)
         ]
     )
     return {f"{kind}_{label}": scores[:, i] for i, label in enumerate(classes.tolist())}
@@ -189,23 +189,10 @@ def artifacts_of(
     folds: pd.DataFrame, predictions: pd.DataFrame, splits: pd.DataFrame
 ) -> dict[str, bytes]:
     return {
-        "folds.csv": _csv(folds),
+        "folds.csv": "".join(csv_text(_plain(folds))).encode(),
         "predictions.parquet": _parquet(predictions),
         "splits.parquet": _parquet(splits),
     }
-
-
-def _csv(table: pd.DataFrame) -> bytes:
-    from pyarrow import csv
-
-    columns = pa.Table.from_pandas(_plain(table), preserve_index=False)
-    guarded = [
-        without_formulas(column) if column.type in (pa.string(), pa.large_string()) else column
-        for column in columns.columns
-    ]
-    sink = pa.BufferOutputStream()
-    csv.write_csv(pa.table(guarded, columns.column_names), sink)
-    return sink.getvalue().to_pybytes()
 
 
 def _parquet(table: pd.DataFrame) -> bytes:

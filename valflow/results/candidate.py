@@ -1,29 +1,35 @@
-"""Everything needed to fit one candidate, as plain data that any worker can be sent."""
+"""A candidate, and its pipeline as plain data that any worker can be sent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from sklearn.dummy import DummyClassifier, DummyRegressor
-
-from valflow.data.dataset import Dataset
-from valflow.fitting.input_files import InputFile
-from valflow.results.folds import Candidate
 from valflow.results.study import Finding
-from valflow.support.pickled import Pickled, digest, pickled
+from valflow.support.digests import digest
+from valflow.support.pickled import Pickled
+
+
+class InputFile(NamedTuple):
+    """A file that a parameter names."""
+
+    path: str
+    digest: str
+    is_only_read: bool  # which is not known of a file that the user's own code is given
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """Candidates of one family differ only in a value that a single fit can answer."""
+    """A place in a shared fit. Candidates with one `key` differ only in the swept `value`."""
 
-    family: str
+    key: str
     value: int
-    cost: int = 1  # of a separate fit, relative to others of the family
+    cost: int = 1  # of a separate fit, relative to the others with that key
 
 
 @dataclass(frozen=True, eq=False)
 class PipelineSpec:
+    """An unfitted pipeline: features, steps, an estimator and its options."""
+
     features: tuple[str, ...]
     steps: tuple[Pickled, ...]  # preprocessing, then the model's own steps
     estimator: Pickled
@@ -63,19 +69,15 @@ class PipelineSpec:
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
-    """A candidate as results show it, and as it is fitted."""
+class Candidate:
+    """A model at one setting of its varied parameters."""
 
-    candidate: Candidate
+    name: str  # unique in its study
+    model: str
     spec: PipelineSpec
+    estimator: str = ""  # the class's name
+    params: dict[str, Any] = field(default_factory=dict)  # the grid's keys as written; JSON values
+    fixed: dict[str, Any] = field(default_factory=dict)  # the model's other settings; JSON values
+    simpler: dict[str, Literal["low", "high"]] = field(default_factory=dict)  # weightiest first
     findings: tuple[Finding, ...] = ()
-
-
-def baseline_for(dataset: Dataset) -> Entrant:
-    """The training mean, or the class prior."""
-    classifies = dataset.task == "classification"
-    guesser = DummyClassifier(strategy="prior") if classifies else DummyRegressor()
-    return Entrant(
-        Candidate("baseline", "baseline", type(guesser).__name__, key="baseline"),
-        PipelineSpec((), (), pickled(guesser), takes_label_codes=classifies),
-    )
+    is_baseline: bool = False

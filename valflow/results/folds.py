@@ -1,12 +1,14 @@
 """What fitting produces, fold by fold."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from valflow.results.candidate import Candidate
+from valflow.runtime.predictions import Predictions
+
 Status = Literal["ok", "failed", "timeout", "dropped"]
-Side = Literal["train", "held_out"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,24 +46,6 @@ class Split:
         return first[last > first]
 
 
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """One model's answers for some rows. Classes are positions in `Dataset.classes`."""
-
-    values: np.ndarray  # class positions, or numbers: (rows,) or (rows, outputs)
-    proba: np.ndarray | None = None  # (rows, classes), zero for a class that training lacked
-    # Only without `proba`: (rows, classes), higher is likelier. With two classes, one column
-    # is the negative of the other.
-    decision: np.ndarray | None = None
-
-    def take(self, positions: np.ndarray) -> "Predictions":
-        return Predictions(
-            self.values[positions],
-            None if self.proba is None else self.proba[positions],
-            None if self.decision is None else self.decision[positions],
-        )
-
-
 @dataclass(frozen=True)
 class Undefined:
     """A score that does not exist, and why."""
@@ -95,19 +79,6 @@ class FoldResult:
     seconds: float = 0.0
     warnings: tuple[str, ...] = ()
     reused: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A model at one setting."""
-
-    name: str  # unique in its study
-    model: str
-    estimator: str = ""  # the class's name
-    params: dict[str, Any] = field(default_factory=dict)  # the grid's keys as written; JSON values
-    fixed: dict[str, Any] = field(default_factory=dict)  # the model's other settings; JSON values
-    simpler: dict[str, Literal["low", "high"]] = field(default_factory=dict)  # the user's own
-    key: str = ""  # a digest of the whole pipeline
 
 
 @dataclass(eq=False)

@@ -1,13 +1,17 @@
 """A finished study, as `--json` prints it and `result.json` stores it."""
 
-from typing import Any, Literal
+import math
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 SCHEMA_VERSION = 1
+SIGNS = {"max": 1, "min": -1}
 
 
 class Record(BaseModel):
+    """A part of the stored result."""
+
     model_config = ConfigDict(protected_namespaces=(), defer_build=True)
 
 
@@ -45,6 +49,8 @@ class Comparison(Record):
 
 
 class Finding(Record):
+    """What a check found, and its cure."""
+
     code: str
     message: str  # the evidence
     cure: str | None = None  # a line of config
@@ -58,6 +64,8 @@ class Finding(Record):
 
 
 class CandidateResult(Record):
+    """One candidate's scores over the folds."""
+
     name: str
     model: str
     estimator: str = ""
@@ -73,6 +81,8 @@ class CandidateResult(Record):
 
 
 class BaselineResult(Record):
+    """The baseline's scores."""
+
     name: str = "baseline"
     run_id: str | None = None
     train: Scores
@@ -91,6 +101,8 @@ class Coefficients(Record):
 
 
 class SplitSize(Record):
+    """How many rows one split trains on and scores."""
+
     name: str
     repeat: int
     train: int
@@ -98,6 +110,8 @@ class SplitSize(Record):
 
 
 class Protocol(Record):
+    """How a study split its rows and chose."""
+
     description: str
     test_strategy: str
     validation_strategy: str
@@ -121,6 +135,8 @@ class SegmentScore(Record):
 
 
 class ClassScore(Record):
+    """The chosen candidate's held-out scores for one class."""
+
     label: str
     rows: int
     precision: float | None
@@ -138,15 +154,20 @@ class ModelBest(Record):
 
 
 class Fits(Record):
+    """How many validation folds were fitted, and how many came from the cache."""
+
     done: int = 0
     reused: int = 0
 
 
-class StudyResult(Record):
+class Conclusions(Record):
+    """What a study's folds have shown."""
+
+    model_config = ConfigDict(frozen=True)
+
     dataset: str
     task: Literal["classification", "regression"]
     rows: int
-    run_id: str | None = None
     target: list[str]
     classes: list[bool | int | float | str] | None = None
     positive: bool | int | float | str | None = None
@@ -169,21 +190,62 @@ class StudyResult(Record):
     segments: list[SegmentScore] = []
     per_model: list[ModelBest] = []
     unmet: list[str] = []  # the requirements that were missed, each as a sentence
-    fits: Fits = Fits()
-    warnings: dict[str, int] = {}  # what estimators warned of, and in how many fits
-    findings: list[Finding] = []
-    model_uri: str | None = None
-    registered: str | None = None  # models:/NAME/VERSION
     seed: int = 0
     digest: str = ""
-    versions: dict[str, str] = {}
 
     @property
     def chosen_candidate(self) -> CandidateResult:
         return next(each for each in self.candidates if each.name == self.chosen)
 
+    @property
+    def sign(self) -> int:
+        """The selection metric's `Metric.sign`: times this, more is better."""
+        return SIGNS[self.directions[self.metric]]
+
+    def mean(self, scores: Scores | None, metric: str | None = None) -> float | None:
+        """The mean of one metric, by default the selection metric."""
+        series = (scores or {}).get(metric or self.metric)
+        return None if series is None else series.mean
+
+    def gain(self, scores: Scores | None, over: Scores | None) -> float:
+        """How much better `scores` are. NaN, which fails any comparison, if one is undefined."""
+        first, second = self.mean(scores), self.mean(over)
+        return math.nan if first is None or second is None else self.sign * (first - second)
+
+
+class RunIds(NamedTuple):
+    """The MLflow runs of one study."""
+
+    study: str
+    baseline: str
+    candidates: list[str]
+
+
+class StudyResult(Conclusions):
+    """A study's conclusions, with its findings and where it is stored."""
+
+    run_id: str | None = None
+    fits: Fits = Fits()
+    warnings: dict[str, int] = {}  # what estimators warned of, and in how many fits
+    findings: list[Finding] = []
+    model_uri: str | None = None
+    registered: str | None = None  # models:/NAME/VERSION
+    versions: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, conclusions: Conclusions, run_ids: RunIds, **more: Any) -> "StudyResult":
+        pairs = zip(conclusions.candidates, run_ids.candidates, strict=True)
+        stored = {
+            "run_id": run_ids.study,
+            "candidates": [each.model_copy(update={"run_id": run}) for each, run in pairs],
+            "baseline": conclusions.baseline.model_copy(update={"run_id": run_ids.baseline}),
+        }
+        return cls(**dict(conclusions) | stored | more)
+
 
 class RankPair(Record):
+    """The test of two models' mean ranks."""
+
     first: str
     second: str
     p: float
@@ -204,6 +266,8 @@ class Ranking(Record):
 
 
 class RunResult(Record):
+    """A run's studies, as `--json` prints them."""
+
     schema_version: int = SCHEMA_VERSION
     name: str
     tracking_uri: str

@@ -13,6 +13,8 @@ from .cells import BadValueError, matches
 
 @dataclass(frozen=True)
 class Derivation:
+    """The user's `derive`, with the columns that it reads and makes."""
+
     function: Callable[[pd.DataFrame], pd.DataFrame]
     needs: list[str]  # the raw columns that it reads
     rules: dict[str, ColumnRule]  # of the columns that it adds or changes
@@ -20,6 +22,8 @@ class Derivation:
 
 @dataclass(frozen=True)
 class InputSchema:
+    """The raw columns that a model needs, and how each is typed."""
+
     rules: dict[str, ColumnRule]  # of the raw columns
     derivation: Derivation | None = None
     read: dict[str, Any] = field(default_factory=dict)  # the training file's `read` settings

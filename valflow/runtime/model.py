@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from .inputs import InputSchema
-from .pipeline import Answers, FittedPipeline
+from .predictions import Predictions
+from .predictor import Predictor
 
 # Encoding can turn one column into thousands, so only this many rows are encoded at a time.
 CHUNK_ROWS = 20_000
@@ -17,18 +18,18 @@ CHUNK_ROWS = 20_000
 class FinalModel:
     """A fitted model that takes a table with the columns of the training data, as they came."""
 
-    def __init__(self, inputs: InputSchema, pipeline: FittedPipeline, target: list[str]) -> None:
+    def __init__(self, inputs: InputSchema, predictor: Predictor, target: list[str]) -> None:
         self.inputs = inputs
-        self.pipeline = pipeline
+        self.predictor = predictor
         self.target = list(target)
 
     def __repr__(self) -> str:
-        return f"FinalModel({type(self.pipeline.estimator).__name__}, target={self.target})"
+        return f"FinalModel({type(self.predictor.estimator).__name__}, target={self.target})"
 
     def __sklearn_tags__(self) -> Tags:
         """With `fit`, this lets scikit-learn's scorers and inspection tools take the model."""
         target = TargetTags(required=True)
-        if self.pipeline.classes is None:
+        if self.predictor.classes is None:
             return Tags("regressor", target, regressor_tags=RegressorTags(), requires_fit=False)
         return Tags("classifier", target, classifier_tags=ClassifierTags(), requires_fit=False)
 
@@ -41,23 +42,23 @@ class FinalModel:
 
     @property
     def classes_(self) -> np.ndarray:
-        if self.pipeline.classes is None:
+        if self.predictor.classes is None:
             raise AttributeError("A regression model has no classes_.")
-        return self.pipeline.classes
+        return self.predictor.classes
 
     def predict(self, raw: Any) -> np.ndarray:
         """Labels as they were written, or numbers: one column for each target if several."""
-        return self._predictions(self._answer(raw))
+        return self._labels_or_numbers(self._predict(raw))
 
     @property
     def predict_proba(self) -> Callable[[Any], np.ndarray]:
         """One column for each of `classes_`. As in scikit-learn, absent if there are none."""
         if not self._has_proba:
-            name = type(self.pipeline.estimator).__name__
+            name = type(self.predictor.estimator).__name__
             raise AttributeError(f"{name} gives no probabilities, so there is no predict_proba.")
 
         def predict_proba(raw: Any) -> Any:  # scikit-learn goes by this function's name
-            return self._answer(raw).proba
+            return self._predict(raw).proba
 
         return predict_proba
 
@@ -68,7 +69,7 @@ class FinalModel:
             raise AttributeError("This model gives no decision scores.")
 
         def decision_function(raw: Any) -> Any:
-            scores: Any = self._answer(raw).decision
+            scores: Any = self._predict(raw).decision
             return scores[:, 1] if len(self.classes_) == 2 else scores
 
         return decision_function
@@ -76,16 +77,16 @@ class FinalModel:
     def table(self, raw: Any) -> pd.DataFrame:
         """Predictions and each class's score side by side, under the index of `raw`."""
         raw = pd.DataFrame(raw)
-        return self.tabulate(self._answer(raw)).set_axis(raw.index)
+        return self.tabulate(self._predict(raw)).set_axis(raw.index)
 
-    def tabulate(self, answers: Answers) -> pd.DataFrame:
-        predictions = self._predictions(answers)
+    def tabulate(self, predictions: Predictions) -> pd.DataFrame:
+        values = self._labels_or_numbers(predictions)
         if len(self.target) == 1:
-            columns = {"prediction": predictions}
+            columns = {"prediction": values}
         else:
             names = [f"prediction_{name}" for name in self.target]
-            columns = dict(zip(names, predictions.T, strict=True))
-        for kind, scores in (("proba", answers.proba), ("decision", answers.decision)):
+            columns = dict(zip(names, values.T, strict=True))
+        for kind, scores in (("proba", predictions.proba), ("decision", predictions.decision)):
             if scores is not None:
                 names = [f"{kind}_{label}" for label in self.classes_.tolist()]
                 columns.update(zip(names, scores.T, strict=True))
@@ -93,37 +94,40 @@ class FinalModel:
 
     @property
     def _has_proba(self) -> bool:
-        if self.pipeline.classes is None:
+        if self.predictor.classes is None:
             return False
-        calibrated = self.pipeline.calibrator is not None
-        return calibrated or hasattr(self.pipeline.estimator, "predict_proba")
+        calibrated = self.predictor.is_calibrated
+        return calibrated or hasattr(self.predictor.estimator, "predict_proba")
 
     @property
     def _has_decision(self) -> bool:
         return (
-            self.pipeline.classes is not None and not self._has_proba and self.pipeline.has_decision
+            self.predictor.classes is not None
+            and not self._has_proba
+            and self.predictor.has_decision
         )
 
-    def _predictions(self, answers: Answers) -> np.ndarray:
-        if self.pipeline.classes is not None:
-            return self.classes_[answers.values]
+    def _labels_or_numbers(self, predictions: Predictions) -> np.ndarray:
+        if self.predictor.classes is not None:
+            return self.classes_[predictions.values]
         outputs = len(self.target)
-        return answers.values.astype(float).reshape((-1, outputs) if outputs > 1 else -1)
+        return predictions.values.astype(float).reshape((-1, outputs) if outputs > 1 else -1)
 
-    def _answer(self, raw: Any) -> Answers:
+    def _predict(self, raw: Any) -> Predictions:
         raw = pd.DataFrame(raw)
         if len(raw) == 0:  # estimators refuse an empty table
             given = (self._has_proba, self._has_decision)
             scores = (np.empty((0, len(self.classes_))) if each else None for each in given)
-            return Answers(np.empty(0, dtype=int), *scores)
+            return Predictions(np.empty(0, dtype=int), *scores)
         if levels := [
             name for name in raw.index.names if name in self.inputs.rules and name not in raw
         ]:
             raw = raw.reset_index(levels)
-        values, *parts = zip(*self._by_chunk(raw), strict=True)
+        chunks = ((each.values, each.proba, each.decision) for each in self._by_chunk(raw))
+        values, *parts = zip(*chunks, strict=True)
         joined = (None if each[0] is None else np.concatenate(each, dtype=float) for each in parts)
-        return Answers(np.concatenate(values), *joined)
+        return Predictions(np.concatenate(values), *joined)
 
-    def _by_chunk(self, raw: pd.DataFrame) -> Iterator[Answers]:
+    def _by_chunk(self, raw: pd.DataFrame) -> Iterator[Predictions]:
         for start in range(0, len(raw), CHUNK_ROWS):
-            yield self.pipeline.answer(self.inputs.prepare(raw.iloc[start : start + CHUNK_ROWS]))
+            yield self.predictor.predict(self.inputs.prepare(raw.iloc[start : start + CHUNK_ROWS]))

@@ -1,4 +1,4 @@
-"""Where a model's candidates come from. Every proposer is asked and told in the same way."""
+"""Where a model's candidates come from. Every sampler is asked and told in the same way."""
 
 import math
 from typing import Any, Protocol
@@ -11,14 +11,16 @@ from valflow.candidates.model_space import ModelSpace
 from valflow.candidates.ranges import grid_values, is_whole, tidy
 from valflow.config.models import Range
 from valflow.errors import InputError
-from valflow.results.candidate import Entrant
+from valflow.results.candidate import Candidate
 
 _DRAWS_PER_TRIAL = 20  # before a small space is taken to be used up
 SAMPLED_DIGITS = 4
 
 
 class Sampler(Protocol):
-    def ask(self) -> list[Entrant]:
+    """The source of one model's candidates."""
+
+    def ask(self) -> list[Candidate]:
         """The next candidates; none once it has finished."""
 
     def tell(self, scores: list[float | None]) -> None:
@@ -28,12 +30,12 @@ class Sampler(Protocol):
 class ListSampler:
     """Candidates that are all known before any is scored."""
 
-    def __init__(self, entrants: list[Entrant]) -> None:
-        self._entrants = entrants
+    def __init__(self, candidates: list[Candidate]) -> None:
+        self._candidates = candidates
 
-    def ask(self) -> list[Entrant]:
-        entrants, self._entrants = self._entrants, []
-        return entrants
+    def ask(self) -> list[Candidate]:
+        candidates, self._candidates = self._candidates, []
+        return candidates
 
     def tell(self, scores: list[float | None]) -> None:
         pass
@@ -73,7 +75,7 @@ def random_settings(space: ModelSpace, trials: int, seed: int) -> list[dict[str,
 
 
 def sampled_space(space: ModelSpace) -> dict[str, Range | list[Any]]:
-    """Each range has whole bounds only if it stands for whole numbers."""
+    """The dimensions to draw from. Only a range of whole numbers has whole bounds."""
     dimensions: dict[str, Range | list[Any]] = {}
     for path, dimension in space.dimensions.items():
         default = space.default_of(path)
@@ -87,7 +89,7 @@ def sampled_space(space: ModelSpace) -> dict[str, Range | list[Any]]:
 
 
 def setting_of(dimensions: dict[str, Range | list[Any]], drawn: dict[str, Any]) -> dict[str, Any]:
-    """From a list, what is drawn is a position."""
+    """The parameters' values for one draw. From a list, what is drawn is a position."""
     return {
         path: dimension[drawn[path]]
         if isinstance(dimension, list)

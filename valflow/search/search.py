@@ -1,14 +1,17 @@
 """Step 2 of the protocol: every candidate on every validation fold."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
-from valflow.candidates.model_space import renamed
+from valflow.candidates.model_space import baseline_for
 from valflow.config.scoring import SelectSettings
-from valflow.data.dataset import Dataset
-from valflow.engine.engine import Engine, Job
+from valflow.engine.engine import Engine
+from valflow.engine.requests import Failure, FitRequest, Workload
 from valflow.metrics.metric import Metric
-from valflow.results.candidate import Entrant, baseline_for
+from valflow.results.candidate import Candidate
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Split
 from valflow.search.search_space import SearchSpace
 from valflow.stats.choice import choose, selection_scores
@@ -16,100 +19,106 @@ from valflow.stats.racing import hopeless
 
 FOLDS_BEFORE_RACING = 3
 
+Round = list[tuple[CandidateFolds, int]]  # whose folds to fit, each by its place among the splits
+
 
 class Search:
-    """One contest, from its first fit to its choice."""
+    """One search over one set of validation splits, from its first fit to its choice."""
 
     def __init__(
         self,
-        search_space: SearchSpace,
+        space: SearchSpace,
+        workload: Workload,
         splits: list[Split],
         is_pooled: bool,
-        dataset: Dataset,
         metric: Metric,
         select: SelectSettings,
-        on_result: Callable[[Job, FoldResult], None],
     ) -> None:
-        self._space, self._dataset, self._metric = search_space, dataset, metric
-        self._select, self._on_result = select, on_result
-        self._entrants: dict[CandidateFolds, Entrant] = {}
+        self.workload, self._dataset = workload, workload.dataset
+        self._space, self._metric, self._select = space, metric, select
         self._names = {"baseline"}
-        baseline = self._enter(baseline_for(dataset), len(splits))
-        self.cv_results = CVResults(
-            splits, [], baseline, is_pooled, search_space.is_adaptive or select.race
-        )
-
-    def choice(self, model: str | None = None) -> Entrant:
-        return self._entrants[self.best(model)]
+        baseline = CandidateFolds(baseline_for(self._dataset), [None] * len(splits))
+        self.results = CVResults(splits, [], baseline, is_pooled, space.is_adaptive or select.race)
 
     def best(self, model: str | None = None) -> CandidateFolds:
-        return choose(self.cv_results, self._dataset, self._metric, self._select, model)
+        return choose(self.results, self._dataset, self._metric, self._select, model)
 
-    def rounds(self) -> Iterator[list[Job]]:
-        """Each round's jobs must be settled before the next is asked for."""
-        cv_results, samplers = self.cv_results, self._space.samplers()
+    def rounds(self) -> Iterator[Round]:
+        """Each round's folds must be in `results` before the next is asked for."""
+        results, samplers = self.results, self._space.samplers()
         order = list(self._space.counts)
-        extra = [cv_results.baseline]
+        extra = [results.baseline]
         while any(asked := [sampler.ask() for sampler in samplers]):
-            entered = [
-                [
-                    self._enter(renamed(each, self._names), len(cv_results.splits))
-                    for each in entrants
-                ]
-                for entrants in asked
-            ]
-            new = [evaluation for evaluations in entered for evaluation in evaluations]
-            cv_results.evaluations += new
-            cv_results.evaluations.sort(key=lambda each: order.index(each.candidate.model))
+            entered = [[self._enter(each) for each in candidates] for candidates in asked]
+            new = [each for of_model in entered for each in of_model]
+            results.evaluations += new
+            results.evaluations.sort(key=lambda each: order.index(each.candidate.model))
             yield from self._folds([*extra, *new])
             extra = []
             if self._space.is_adaptive:
-                scores = self._signed_scores()
-                for sampler, evaluations in zip(samplers, entered, strict=True):
-                    sampler.tell([scores[evaluation] for evaluation in evaluations])
+                means = selection_scores(results, self._dataset, self._metric)
+                signed = (None if mean is None else self._metric.sign * mean for mean in means)
+                scores = dict(zip(results.evaluations, signed, strict=True))
+                for sampler, of_model in zip(samplers, entered, strict=True):
+                    sampler.tell([scores[each] for each in of_model])
 
-    def _enter(self, entrant: Entrant, folds: int) -> CandidateFolds:
-        evaluation = CandidateFolds(entrant.candidate, [None] * folds)
-        self._entrants[evaluation] = entrant
-        return evaluation
+    def _enter(self, candidate: Candidate) -> CandidateFolds:
+        """Under a name that is not yet taken."""
+        name, copies = candidate.name, 1
+        while name in self._names:
+            copies += 1
+            name = f"{candidate.name} ({copies})"
+        self._names.add(name)
+        return CandidateFolds(replace(candidate, name=name), [None] * len(self.results.splits))
 
-    def _folds(self, evaluations: list[CandidateFolds]) -> Iterator[list[Job]]:
-        splits, done = self.cv_results.splits, 0
-        while done < len(splits):
-            stop = (
-                max(FOLDS_BEFORE_RACING, math.ceil(done * 1.1)) if self._select.race else math.inf
-            )
-            stop = int(min(stop, len(splits)))
-            yield [
-                Job(self._entrants[each].spec, splits[position], each, position, self._on_result)
-                for position in range(done, stop)
-                for each in evaluations
-                if each.status == "ok"
-            ]
+    def _folds(self, entered: list[CandidateFolds]) -> Iterator[Round]:
+        count, done = len(self.results.splits), 0
+        while done < count:
+            stop = count
+            if self._select.race:
+                stop = min(max(FOLDS_BEFORE_RACING, math.ceil(done * 1.1)), count)
+            running = [each for each in entered if each.status == "ok"]
+            yield [(each, position) for position in range(done, stop) for each in running]
             done = stop
-            if done < len(splits):
-                for loser in hopeless(
-                    self.cv_results, self._dataset, self._metric, self._select, done
-                ):
+            if done < count:
+                losers = hopeless(self.results, self._dataset, self._metric, self._select, done)
+                for loser in losers:
                     if loser.folds[-1] is None:  # one from an earlier round has run its course
                         loser.status = "dropped"
 
-    def _signed_scores(self) -> dict[CandidateFolds, float | None]:
-        scores = selection_scores(self.cv_results, self._dataset, self._metric)
-        return {
-            evaluation: None if value is None else self._metric.sign * value
-            for evaluation, value in zip(self.cv_results.evaluations, scores, strict=True)
-        }
+
+class SearchFold(NamedTuple):
+    """One fold that a search has asked for."""
+
+    search: Search
+    owner: CandidateFolds
+    position: int
 
 
-def run_together(
-    engine: Engine, validations: list[Search], on_round: Callable[[list[Job]], None]
-) -> None:
-    """Runs the contests round by round, side by side, so that small ones fill the workers too."""
-    running = [validation.rounds() for validation in validations]
-    while rounds := [(each, jobs) for each in running if (jobs := next(each, None)) is not None]:
-        running = [each for each, _ in rounds]
-        together = [job for _, own in rounds for job in own]
-        engine.submit(together)
-        engine.wait(together)
-        on_round(together)
+def run_searches(
+    engine: Engine, searches: list[Search], timeout: float | None
+) -> Iterator[tuple[SearchFold, FoldResult | None]]:
+    """Runs them round by round, side by side, so that small ones fill the workers too.
+
+    Gives each fold as it is settled: with None if it failed, or its candidate did on another.
+    """
+    running = {search: search.rounds() for search in searches}
+    while rounds := {s: r for s in running if (r := next(running[s], None)) is not None}:
+        folds: dict[FitRequest, SearchFold] = {}
+        by_owner: dict[CandidateFolds, list[FitRequest]] = defaultdict(list)
+        for search, own in rounds.items():
+            for owner, position in own:
+                split = search.results.splits[position]
+                request = FitRequest(search.workload, owner.candidate, split, timeout=timeout)
+                folds[request] = SearchFold(search, owner, position)
+                by_owner[owner].append(request)
+        engine.submit(folds)
+        for request, outcome in engine.results(folds):
+            _, owner, position = folds[request]
+            if isinstance(outcome, Failure):
+                owner.status, owner.error = outcome.status, outcome.error
+                engine.cancel(by_owner[owner])
+                yield from ((folds.pop(each), None) for each in by_owner[owner] if each in folds)
+            else:
+                owner.folds[position] = outcome.result
+                yield folds.pop(request), outcome.result

@@ -1,7 +1,7 @@
 """All the models of a study, built and checked before anything is fitted."""
 
 from valflow.candidates.model_space import ModelSpace
-from valflow.results.candidate import Entrant
+from valflow.results.candidate import Candidate
 from valflow.search.samplers import (
     ListSampler,
     Sampler,
@@ -15,6 +15,8 @@ _SAMPLES_CHECKED = 20
 
 
 class SearchSpace:
+    """The model spaces of one study."""
+
     def __init__(self, spaces: list[ModelSpace], seed: int) -> None:
         self.counts = count_candidates(spaces)
         self._spaces, self._seed = spaces, seed
@@ -27,8 +29,8 @@ class SearchSpace:
         self.samplers()  # finds a missing Optuna now
 
     @property
-    def known(self) -> list[Entrant]:
-        return [entrant for entrants in self._known.values() for entrant in entrants]
+    def known(self) -> list[Candidate]:
+        return [candidate for candidates in self._known.values() for candidate in candidates]
 
     def samplers(self) -> list[Sampler]:
         """A fresh one for each model."""

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,16 @@ from valflow.serving.loader import CODE
 FORMAT = 1
 MANIFEST = "valflow.json"  # {"format": FORMAT, "package": the name of the folder under CODE}
 REQUIREMENTS = "requirements.txt"
+
+
+@dataclass(frozen=True)
+class ModelPackage:
+    """A model's files, signature and requirements."""
+
+    files: dict[str, bytes]  # everything that goes in the model's folder, by relative path
+    inputs: dict[str, str]  # raw column -> its type
+    outputs: dict[str, str]  # output column -> its MLflow type
+    requirements: list[str]
 
 
 def load_model(folder: Path) -> Any:

@@ -8,12 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from valflow.errors import InputError, ValflowError
-from valflow.report.spreadsheets import without_formulas
-
-BATCH_ROWS = 100_000
+from valflow.report.spreadsheets import csv_text
 
 
 def check_output(output: Path, data: Path) -> None:
@@ -29,7 +26,7 @@ def check_output(output: Path, data: Path) -> None:
 
 def write_table(table: pd.DataFrame, output: Path | None) -> None:
     if output is None:
-        for text in _csv(table):
+        for text in csv_text(table):
             sys.stdout.write(text)
         return
     try:
@@ -38,7 +35,7 @@ def write_table(table: pd.DataFrame, output: Path | None) -> None:
                 table.to_parquet(path, index=False)
             else:
                 with pa.output_stream(path) as file:  # compressed, if the name ends in .gz
-                    for text in _csv(table):
+                    for text in csv_text(table):
                         file.write(text.encode())
     except OSError as error:
         raise ValflowError(f"Cannot write {output}: {error.strerror or error}") from None
@@ -57,22 +54,3 @@ def _replacing(output: Path) -> Iterator[Path]:
         partial.replace(output)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def _csv(table: pd.DataFrame) -> Iterator[str]:
-    """pandas takes ten times as long over floats, and Arrow's own writer quotes every word."""
-    yield ",".join(_cells(pd.Series(table.columns, dtype="str")).to_pylist()) + "\n"
-    for start in range(0, len(table), BATCH_ROWS):
-        batch = table.iloc[start : start + BATCH_ROWS]
-        cells = [_cells(column) for _, column in batch.items()]
-        lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
-        # A reader would skip an empty line, and so lose a row.
-        yield "".join((line or '""') + "\n" for line in lines.to_pylist())
-
-
-def _cells(column: pd.Series) -> pa.Array:
-    if column.dtype.kind in "fiu":
-        return pa.array(column).cast(pa.string())  # the shortest text that reads back the same
-    text = without_formulas(pa.array(column.astype("str")))
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)

@@ -1,22 +1,21 @@
 """Turns a fitted model into the files of a model that stands alone."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from importlib import resources
 from pathlib import PurePath
 
 import pandas as pd
 
 from valflow.errors import ValflowError
-from valflow.results.package import ModelPackage
 from valflow.runtime.model import FinalModel
-from valflow.serving.folder import FORMAT, MANIFEST
+from valflow.serving.folder import FORMAT, MANIFEST, ModelPackage
 from valflow.serving.loader import CODE, PICKLE, RUNTIME
-from valflow.serving.pickling import imported_by, pickle_model
 from valflow.serving.requirements import requirements_of
+from valflow.support.digests import digest
+from valflow.support.pickled import pickle_model
+from valflow.support.snapshot import imports_of
 
 MLFLOW_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
@@ -45,11 +44,11 @@ def pack(model: FinalModel, example: pd.DataFrame, local_code: Mapping[str, byte
     _refuse_installed_valflow(modules)
     local, installed = _needed(modules, local_code)
     code = _OWN_CODE | {f"local/{path}": source for path, source in local.items()}
-    package = f"valflow_model_{_digest(code)}"
+    package = f"valflow_model_{digest(sorted(code.items()))[:16]}"
     files = {f"{CODE}/{package}/{path}": source for path, source in code.items()}
     files[PICKLE] = pickled
     files[MANIFEST] = json.dumps({"format": FORMAT, "package": package}).encode()
-    outputs = model.tabulate(model.pipeline.answer(example)).dtypes
+    outputs = model.tabulate(model.predictor.predict(example)).dtypes
     return ModelPackage(
         files=files,
         inputs=dict(model.inputs.columns),
@@ -64,13 +63,6 @@ def _refuse_installed_valflow(modules: set[str]) -> None:
             raise ValflowError(
                 f"The final model refers to {module}, so it would not load without valflow."
             )
-
-
-def _digest(code: Mapping[str, bytes]) -> str:
-    digest = hashlib.sha256()
-    for path, source in sorted(code.items()):
-        digest.update(f"{path} {len(source)} ".encode() + source)
-    return digest.hexdigest()[:16]
 
 
 def _needed(
@@ -91,6 +83,5 @@ def _needed(
         for path, source in by_root.pop(root, {}).items():
             local[path] = source
             if path.endswith(".py"):
-                with suppress(SyntaxError):  # then nothing imports this file
-                    waiting |= imported_by(compile(source, path, "exec", dont_inherit=True))
+                waiting |= imports_of(source)
     return local, installed

@@ -9,8 +9,7 @@ import yaml
 from mlflow.models import Model
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-from valflow.results.package import ModelPackage
-from valflow.serving.folder import MANIFEST, REQUIREMENTS
+from valflow.serving.folder import MANIFEST, REQUIREMENTS, ModelPackage
 from valflow.serving.loader import CODE
 
 PYTHON_ENV = "python_env.yaml"

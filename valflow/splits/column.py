@@ -5,8 +5,9 @@ import pandas as pd
 
 from valflow.data.filters import rows_with
 from valflow.results.folds import Split
+from valflow.runtime.cells import as_text
 from valflow.splits.predefined import require_roles_kept
-from valflow.splits.request import Extent, SplitRequest, members, written
+from valflow.splits.request import Extent, SplitRequest, members
 
 
 def extent(request: SplitRequest) -> Extent:
@@ -34,7 +35,7 @@ def fold_for_each_value(request: SplitRequest, column: str, codes: np.ndarray) -
     folds = [request.pool[positions] for positions in members(codes)]
     values = request.dataset.frame[column].iloc[[rows[0] for rows in folds]]
     return [
-        Split(written(value), rows, request.pool) for value, rows in zip(values, folds, strict=True)
+        Split(as_text(value), rows, request.pool) for value, rows in zip(values, folds, strict=True)
     ]
 
 
@@ -47,7 +48,7 @@ def _values(request: SplitRequest) -> pd.Series:
 
 
 def _held_out_name(request: SplitRequest) -> str:
-    return ", ".join(written(value) for value in request.settings.held_out or [])
+    return ", ".join(as_text(value) for value in request.settings.held_out or [])
 
 
 def _each_value(request: SplitRequest) -> list[Split]:
@@ -68,7 +69,7 @@ def _each_value(request: SplitRequest) -> list[Split]:
     if len(distinct) < 2:
         raise request.error(
             f"A fold for each value needs 2 or more, but `{column}` has "
-            f"{request.counted(1, 'value')}: {written(distinct[0])!r}.",
+            f"{request.counted(1, 'value')}: {as_text(distinct[0])!r}.",
             "column",
         )
     return fold_for_each_value(request, column, codes)

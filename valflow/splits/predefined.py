@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from valflow.results.folds import Split
-from valflow.splits.request import SplitRequest, written
+from valflow.runtime.cells import as_text
+from valflow.splits.request import SplitRequest
 
 
 def require_roles_kept(request: SplitRequest, splits: list[Split], key: str) -> None:
-    """`splits` share one pool, score no row twice, and train on the rest of the pool."""
+    """Refuses splits of one pool that part a group or train on the future."""
     dataset, pool = request.dataset, splits[0].pool
     if column := dataset.roles.get("group"):
         declared = pd.factorize(dataset.frame[column])[0]
@@ -19,7 +20,7 @@ def require_roles_kept(request: SplitRequest, splits: list[Split], key: str) -> 
         fold_of_group = np.empty(groups.max() + 1, dtype=np.intp)
         fold_of_group[groups] = fold[pool]
         if len(strays := pool[fold_of_group[groups] != fold[pool]]):
-            example = written(dataset.frame[column].iloc[strays[0]])
+            example = as_text(dataset.frame[column].iloc[strays[0]])
             raise request.error(
                 f"This split breaks `group`: {len(np.unique(declared[strays])):,} of the "
                 f"values of `{column}`, such as {example!r}, have rows on both sides. Move each "
@@ -31,8 +32,8 @@ def require_roles_kept(request: SplitRequest, splits: list[Split], key: str) -> 
             last, first = dataset.times[split.train].max(), dataset.times[split.scored].min()
             if last >= first:
                 raise request.error(
-                    f"This split breaks `time`: training rows reach {written(last)} in "
-                    f"`{dataset.roles['time']}`, and held-out rows start at {written(first)}. "
+                    f"This split breaks `time`: training rows reach {as_text(last)} in "
+                    f"`{dataset.roles['time']}`, and held-out rows start at {as_text(first)}. "
                     "Hold out only later rows, or remove `time` if order does not matter.",
                     key,
                 )

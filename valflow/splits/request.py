@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from valflow.config.splits import SplitterSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError
+from valflow.support.phrases import counted
 
 
 class Extent(NamedTuple):
-    """What a strategy would make, known before it allocates anything."""
+    """The number and size of a strategy's splits, known before it makes any."""
 
     splits: int
     positions: int  # row positions stored, over all the splits
@@ -47,7 +47,7 @@ class SplitRequest:
     def counted(self, count: int, noun: str) -> str:
         """Such as "3 groups outside the test rows"."""
         is_part = self.name == "validate" and len(self.pool) < len(self.dataset)
-        return f"{count:,} {noun}{'' if count == 1 else 's'}" + " outside the test rows" * is_part
+        return counted(count, noun) + (" outside the test rows" if is_part else "")
 
     def counted_units(self, count: int) -> str:
         if "group" in self.dataset.roles:
@@ -61,10 +61,3 @@ class SplitRequest:
 def members(codes: np.ndarray) -> list[np.ndarray]:
     """For each code from 0, the sorted positions that hold it."""
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-
-
-def written(value: object) -> str:
-    """A typed cell as its file would have it: 2005, not 2005.0."""
-    if isinstance(value, np.datetime64 | pd.Timestamp):
-        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from valflow.data.length import Length
 from valflow.results.folds import Split
-from valflow.splits.forward import keep_groups_apart
-from valflow.splits.lengths import length_of
-from valflow.splits.request import Extent, SplitRequest, written
+from valflow.runtime.cells import as_text
+from valflow.splits.forward import keep_groups_apart, length_of
+from valflow.splits.request import Extent, SplitRequest
 
 LENGTHS = ("horizon", "step", "gap", "window")
 
@@ -46,7 +46,7 @@ def split(request: SplitRequest) -> list[Split]:
             f"There is room for {len(spans)} of the {folds} rolling folds: "
             f"`{request.dataset.roles['time']}` has "
             f"{request.counted(len(times), 'distinct time')}, "
-            f"from {written(times[0])} to {written(times[-1])}, and every fold needs earlier rows "
+            f"from {as_text(times[0])} to {as_text(times[-1])}, and every fold needs earlier rows "
             "to train on. Lower `folds`, `horizon`, `step` or `gap`.",
             "folds",
         )
@@ -58,7 +58,7 @@ def split(request: SplitRequest) -> list[Split]:
         train, scored = (np.sort(by_time[offsets[start] : offsets[stop]]) for start, stop in span)
         if not len(train):
             raise request.error(
-                f"The window of {request.settings.window} before {written(times[span[1][0]])} "
+                f"The window of {request.settings.window} before {as_text(times[span[1][0]])} "
                 "holds no rows to train on. Lengthen `window`.",
                 "window",
             )

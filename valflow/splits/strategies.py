@@ -10,7 +10,7 @@ from valflow.data.dataset import Dataset
 from valflow.data.length import Length
 from valflow.results.folds import Split, SplitPlan
 from valflow.splits import bootstrap, column, file, holdout, kfold, loo, rolling
-from valflow.splits.lengths import length_of
+from valflow.splits.forward import length_of
 from valflow.splits.predefined import require_roles_kept
 from valflow.splits.request import Extent, SplitRequest
 from valflow.splits.trainable import only_trainable

@@ -19,7 +19,7 @@ def t_quantile(degrees: float, share: float = TAILS[1]) -> float:
 
 
 def is_negligible(spread: float, size: float) -> bool:
-    """It is no more than rounding error."""
+    """Whether the spread is no more than rounding error."""
     return not spread > 1e-10 * abs(size)
 
 

@@ -27,31 +27,31 @@ def choose(
     select: SelectSettings,
     model: str | None = None,
 ) -> CandidateFolds:
-    """`model` limits the choice to one model's candidates."""
+    """The candidate that the selection rule picks, among all or among one model's."""
     standings = Standings(cv_results, dataset, metric)
-    if not (entrants := standings.of_model(model)):
+    if not (positions := standings.of_model(model)):
         raise ValflowError(_why_none(standings, model))
-    return cv_results.evaluations[SelectionRule(standings, entrants, select).choice()]
+    return cv_results.evaluations[SelectionRule(standings, positions, select).choice()]
 
 
 class SelectionRule:
     """The selection rule, ready to be applied to the real scores or to resampled ones."""
 
-    def __init__(self, standings: Standings, entrants: list[int], select: SelectSettings) -> None:
+    def __init__(self, standings: Standings, positions: list[int], select: SelectSettings) -> None:
         self.standings = standings
-        self.entrants = np.array(entrants)
+        self.positions = np.array(positions)
         self.select = select
-        self.preference = self.entrants  # among those that are good enough, the lowest wins
+        self.preference = self.positions  # among those that are good enough, the lowest wins
         if select.rule != "best":
             candidates = [each.candidate for each in standings.evaluations]
-            self.preference = simplicity_ranks(candidates)[self.entrants]
+            self.preference = simplicity_ranks(candidates)[self.positions]
 
     def choice(self) -> int:
-        """A position among all the candidates."""
-        return int(self.entrants[self.apply(self.standings.means[None, self.entrants])[0]])
+        """The winner's position among all the candidates."""
+        return int(self.positions[self.apply(self.standings.means[None, self.positions])[0]])
 
     def apply(self, means: np.ndarray, slack: float = 0.0) -> np.ndarray:
-        """(trials, entrants) of scores -> the winner of each trial, as a place among entrants.
+        """Each trial's winner, as a place in `positions`, from scores of (trials, candidates).
 
         Scores within `slack` of each other are tied.
         """
@@ -61,9 +61,9 @@ class SelectionRule:
         return np.where(merits >= floor[:, None], self.preference, np.inf).argmin(axis=1)
 
     def margins(self, best: np.ndarray, top: np.ndarray) -> np.ndarray:
-        """How far behind the best entrant, whose score is `top`, a simpler one may be."""
+        """How far behind the best candidate, whose score is `top`, a simpler one may be."""
         if self.select.rule == "one_se":
-            return np.array([self.standings.standard_error(each) for each in self.entrants[best]])
+            return np.array([self.standings.standard_error(each) for each in self.positions[best]])
         return abs(top) * (self.select.tolerance if self.select.rule == "within" else 0.0)
 
 

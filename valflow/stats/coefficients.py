@@ -9,7 +9,7 @@ from valflow.stats.series import series_of
 
 
 def weights_of(learned: Sequence[Learned], kind: str) -> Coefficients | None:
-    """`kind` is coefficients or importances. A feature that a fold lacks is null there."""
+    """The coefficients or importances by fold. A feature that a fold lacks is null there."""
     own = [each if each.kind == kind else Learned() for each in learned]
     names = dict.fromkeys(name for each in own for name in each.features)
     if not names:

@@ -11,7 +11,7 @@ from valflow.config.scoring import SelectSettings
 from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, SplitPlan
-from valflow.results.study import ModelBest, Protocol, StudyResult
+from valflow.results.study import Conclusions, ModelBest, Protocol
 from valflow.stats import verdict
 from valflow.stats.breakdown import by_class, by_segment
 from valflow.stats.coefficients import threshold_of, weights_of
@@ -46,7 +46,9 @@ def conclude(
     per_model: Mapping[str, Tested | None] = {},
     require: Mapping[str, Bounds] = {},
     seed: int,
-) -> StudyResult:
+    refit: str = "all",
+    test_looks: int = 0,
+) -> Conclusions:
     standings = Standings(cv_results, dataset, metric, plan.validation_strategy == "loo")
     board = Leaderboard(standings, metrics, select, seed)
     winner = cv_results.evaluations.index(chosen)
@@ -73,7 +75,7 @@ def conclude(
 
     learned = [each.learned for each in chosen.folds if each]
     classes = None if dataset.classes is None else [_plain(each) for each in dataset.classes]
-    return StudyResult(
+    return Conclusions(
         dataset=dataset.name,
         task=dataset.task,
         rows=len(dataset),
@@ -83,11 +85,12 @@ def conclude(
         features={each: dataset.types[each] for each in dataset.features},
         metric=metric.name,
         directions={each.name: each.direction for each in metrics},
-        protocol=_protocol(plan, standings.level, test, select),
+        protocol=_protocol(plan, standings.level, test, select.rule, refit),
         candidates=board.candidates(winner),
         baseline=baseline,
         chosen=chosen.candidate.name,
         test=test_scores,
+        test_looks=test_looks,
         test_choices=tested.choices if tested else [],
         estimates=estimates,
         verdict=verdict.verdict(
@@ -123,7 +126,7 @@ def _model_best(board: Leaderboard, test: Level, model: str, tested: Tested | No
     return ModelBest(model=model, candidate=name, test=None, score=estimate.value)
 
 
-def _protocol(plan: SplitPlan, validation: Level, test: Level, select: SelectSettings) -> Protocol:
+def _protocol(plan: SplitPlan, validation: Level, test: Level, rule: str, refit: str) -> Protocol:
     roles = validation.dataset.roles
     return Protocol(
         description=plan.description,
@@ -135,7 +138,8 @@ def _protocol(plan: SplitPlan, validation: Level, test: Level, select: SelectSet
         group=roles.get("group"),
         time=roles.get("time"),
         weight=roles.get("weight"),
-        rule=select.rule,
+        rule=rule,
+        refit=refit,
     )
 
 

@@ -13,7 +13,7 @@ from valflow.metrics.metric import Metric
 from valflow.results.study import Estimate, Scores
 from valflow.stats.bounds import TAILS, bounded, t_quantile
 from valflow.stats.choice import ROUNDING, SelectionRule
-from valflow.stats.influence import JACKKNIFE_UNITS, deviations, standard_error, units_for
+from valflow.stats.influence import JACKKNIFE_UNITS, influences, standard_error, units_for
 from valflow.stats.units import Units
 
 RESAMPLES = 1_000
@@ -28,7 +28,7 @@ def corrected(
     plain: dict[str, Estimate],
     seed: int,
 ) -> dict[str, Estimate]:
-    """`scores` are every candidate's; `plain` are the chosen one's estimates before correction."""
+    """The chosen one's `plain` estimates, less the optimism of choosing by `scores`."""
     standings = rule.standings
     if standings.level.units.count < 2:
         note = "not corrected for the choice, as there is only one unit to resample"
@@ -38,7 +38,9 @@ def corrected(
     for most in (BUNDLES, JACKKNIFE_UNITS):
         coarse = most == JACKKNIFE_UNITS
         own = [
-            m for m in defined if coarse == (m.formula.opaque or standings.metric.formula.opaque)
+            m
+            for m in defined
+            if coarse == (m.formula.is_custom or standings.metric.formula.is_custom)
         ]
         if own:
             units = standings.level.units.bundled(most, seed)
@@ -59,13 +61,16 @@ def _contenders(rule: SelectionRule, seed: int) -> SelectionRule:
     standings, metric = rule.standings, rule.standings.metric
     if math.isfinite(metric.limits[1] - metric.limits[0]):
         return rule
-    merits = metric.sign * standings.means[rule.entrants]
+    merits = metric.sign * standings.means[rule.positions]
     best = merits.argmax(keepdims=True)
-    units, folds = units_for(standings.level, metric, seed), standings.folds(rule.entrants[best[0]])
-    error = standard_error(deviations(standings.level, folds, [metric], units)[0])
+    units, folds = (
+        units_for(standings.level, metric, seed),
+        standings.folds(rule.positions[best[0]]),
+    )
+    error = standard_error(influences(standings.level, folds, [metric], units)[0])
     reach = 2 * t_quantile(units.count - 1) * error + rule.margins(best, merits[best])
     far = merits < merits[best] - reach - ROUNDING * abs(merits[best])
-    return SelectionRule(standings, rule.entrants[~far].tolist(), rule.select)
+    return SelectionRule(standings, rule.positions[~far].tolist(), rule.select)
 
 
 def _out_of_bag(
@@ -79,23 +84,23 @@ def _out_of_bag(
     in_bag, out_of_bag = (each / (each @ shares)[:, None] for each in (draws, draws == 0))
 
     def moves(position: int, of: list[Metric]) -> np.ndarray:
-        return deviations(level, standings.folds(position), of, units)
+        return influences(level, standings.folds(position), of, units)
 
-    deciding = np.array([moves(each, [standings.metric])[0] for each in rule.entrants])
+    deciding = np.array([moves(each, [standings.metric])[0] for each in rule.positions])
     # Numerical error would break ties in favour of the best on all units, the left-out included.
     errors = np.linalg.norm(deciding, axis=1)
     slack = 1e-4 * float(np.median(errors[errors > 0])) if errors.any() else 0.0
     places = np.concatenate(
         [
-            rule.apply(standings.means[rule.entrants] + part @ deciding.T, slack)
+            rule.apply(standings.means[rule.positions] + part @ deciding.T, slack)
             for part in np.array_split(in_bag, RESAMPLES // RESAMPLES_AT_ONCE)
         ]
     )
 
     found = np.full((len(metrics), 2, len(draws)), np.nan)
-    chosen_place = int(np.searchsorted(rule.entrants, rule.choice()))
+    chosen_place = int(np.searchsorted(rule.positions, rule.choice()))
     for place in sorted({chosen_place, *places.tolist()}):
-        position, won = rule.entrants[place], places == place
+        position, won = rule.positions[place], places == place
         means = np.array([scores[position][each.name].mean for each in metrics], dtype=float)
         by_unit = np.zeros((len(metrics), units.count))
         is_deciding = np.array([each.name == standings.metric.name for each in metrics])

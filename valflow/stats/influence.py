@@ -19,7 +19,7 @@ JACKKNIFE_UNITS = 20  # each costs a call of a metric that has no formula here
 
 
 def units_for(level: Level, metric: Metric, seed: int = 0) -> Units:
-    return level.units.bundled(JACKKNIFE_UNITS if metric.formula.opaque else MOST_UNITS, seed)
+    return level.units.bundled(JACKKNIFE_UNITS if metric.formula.is_custom else MOST_UNITS, seed)
 
 
 def standard_error(by_unit: np.ndarray) -> float:
@@ -27,15 +27,15 @@ def standard_error(by_unit: np.ndarray) -> float:
     return float(np.sqrt(by_unit @ by_unit * count / (count - 1))) if count > 1 else 0.0
 
 
-def sample_deviations(metric: Metric, rows: ScoredRows, units: Units) -> np.ndarray:
-    """For one set of rows on which the metric is defined."""
-    if metric.formula.opaque:
+def sample_influences(metric: Metric, rows: ScoredRows, units: Units) -> np.ndarray:
+    """Each unit's influence on the score of one set of rows, where that is defined."""
+    if metric.formula.is_custom:
         return jackknife(metric, rows, units)
     return units.sums(metric.influence(rows))
 
 
 def jackknife(metric: Metric, rows: ScoredRows, units: Units) -> np.ndarray:
-    """The same from scoring the rows without each unit in turn, so for few units only."""
+    """Each unit's influence, from scoring the rows without it. For few units only."""
     kept = units.codes != np.arange(units.count)[:, None]
     without = metric.value(rows.resampled(kept))
     if np.isnan(without).all():
@@ -43,14 +43,14 @@ def jackknife(metric: Metric, rows: ScoredRows, units: Units) -> np.ndarray:
     return np.nan_to_num(np.nanmean(without) - without) * (units.count - 1) / units.count
 
 
-def deviations(level: Level, folds: Folds, metrics: Sequence[Metric], units: Units) -> np.ndarray:
-    """(metrics, units), for a candidate that has every fold and a mean for each of `metrics`."""
+def influences(level: Level, folds: Folds, metrics: Sequence[Metric], units: Units) -> np.ndarray:
+    """Each unit's influence on a candidate's defined means, as (metrics, units)."""
     by_fold = [] if level.is_one_sample else metrics
-    by_fold = [each for each in by_fold if level.folds_are_units or not each.formula.opaque]
+    by_fold = [each for each in by_fold if level.folds_are_units or not each.formula.is_custom]
     found = _over_folds(level, folds, by_fold, units) if by_fold else {}
     if len(found) < len(metrics):
         rows = level.rows(folds)
-        found |= {m.name: sample_deviations(m, rows, units) for m in metrics if m.name not in found}
+        found |= {m.name: sample_influences(m, rows, units) for m in metrics if m.name not in found}
     return np.array([found[each.name] for each in metrics])
 
 

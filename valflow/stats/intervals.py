@@ -22,7 +22,7 @@ def overlap_factor(splits: int, overlap: float) -> float:
 
 
 class Intervals:
-    """`among` is the number of candidates that it will be asked about."""
+    """Confidence intervals for one level's scores, of `among` candidates."""
 
     def __init__(self, level: Level, seed: int, among: int = 1) -> None:
         self.level = level

@@ -24,6 +24,8 @@ from valflow.stats.verdict import STEERED
 
 
 class Leaderboard:
+    """The candidates' validation scores, intervals and comparisons."""
+
     def __init__(
         self, standings: Standings, metrics: Sequence[Metric], select: SelectSettings, seed: int
     ) -> None:
@@ -47,7 +49,7 @@ class Leaderboard:
         plain = Intervals(self.standings.level, self.seed).for_new_rows(
             self.standings.folds(chosen), metrics, self.scores[chosen]
         )
-        if len(rule.entrants) == 1:
+        if len(rule.positions) == 1:
             return plain
         return corrected(rule, self.scores, metrics, plain, self.seed)
 

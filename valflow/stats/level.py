@@ -8,8 +8,9 @@ import numpy as np
 
 from valflow.data.dataset import Dataset
 from valflow.metrics.rows import ScoredRows
-from valflow.results.folds import FoldResult, Predictions, Split
+from valflow.results.folds import FoldResult, Split
 from valflow.results.study import SplitSize
+from valflow.runtime.predictions import Predictions
 from valflow.stats.units import Units
 
 Folds = Sequence[FoldResult | None]
@@ -17,6 +18,8 @@ Folds = Sequence[FoldResult | None]
 
 @dataclass(frozen=True, eq=False)
 class Level:
+    """The validation splits or the test splits, with the rows that they score."""
+
     dataset: Dataset
     splits: list[Split]
     pooled: bool = False
@@ -48,7 +51,7 @@ class Level:
         return len(self._scored) / trained
 
     def degrees(self, splits: int) -> float:
-        """Of freedom, in a standard deviation over `splits` splits; 0 with too few units."""
+        """The degrees of freedom of a spread over `splits` splits; 0 with too few units."""
         units = self.units
         if units.too_few or splits < 2:
             return 0
@@ -72,7 +75,7 @@ class Level:
 
     @cached_property
     def fold_of_row(self) -> np.ndarray:
-        """Like `units` and `shares`, in the order of `rows`."""
+        """The fold of each of `rows`."""
         lengths = [len(each.scored) for each in self.splits]
         return np.arange(len(lengths)).repeat(lengths)[self._weights > 0]
 

@@ -9,7 +9,7 @@ from scipy.special import stdtr
 from valflow.metrics.metric import Metric
 from valflow.results.study import Comparison, Series, SplitSize
 from valflow.stats.bounds import ALPHA, t_quantile
-from valflow.stats.influence import deviations, units_for
+from valflow.stats.influence import influences, units_for
 from valflow.stats.intervals import overlap_factor
 from valflow.stats.level import Folds, Level
 
@@ -18,7 +18,7 @@ ALL_PAIRS_UP_TO = 300  # candidates
 
 @dataclass(frozen=True, eq=False)
 class Paired:
-    """The standard error of a difference is the distance between two rows of `spreads`."""
+    """Paired t-tests. A difference's standard error is the distance of two rows of `spreads`."""
 
     means: np.ndarray
     spreads: np.ndarray
@@ -36,13 +36,13 @@ class Paired:
     def of(
         cls, level: Level, metric: Metric, entries: Sequence[tuple[Folds, Series]], seed: int
     ) -> "Paired":
-        """Every entry has a mean."""
+        """The paired differences of candidates that each have a mean."""
         if not level.is_one_sample:
             values = np.array([series.folds for _, series in entries], dtype=float)
             paired = cls.over_splits(values, level.overlap)
             return replace(paired, degrees=level.degrees(paired.spreads.shape[1]))
         units = units_for(level, metric, seed)
-        spreads = np.array([deviations(level, folds, [metric], units)[0] for folds, _ in entries])
+        spreads = np.array([influences(level, folds, [metric], units)[0] for folds, _ in entries])
         spreads *= np.sqrt(units.count / max(units.count - 1, 1))
         means = np.array([series.mean for _, series in entries])
         return cls(means, spreads, 0 if units.too_few else units.count - 1)

@@ -22,7 +22,7 @@ MARGIN_SLACK = 2  # the rule's final margin is known only roughly from the first
 def hopeless(
     cv_results: CVResults, dataset: Dataset, metric: Metric, select: SelectSettings, folds_done: int
 ) -> list[CandidateFolds]:
-    """Those that, going by the first `folds_done` folds, will end behind the present leader."""
+    """The candidates that, by the first `folds_done` folds, will end behind the present leader."""
     if not (FEWEST_POOLED_ROWS if cv_results.pooled else 2) <= folds_done < len(cv_results.splits):
         return []
     running = [
@@ -40,13 +40,13 @@ def hopeless(
     models = {each.candidate.model for each in running} if select.per == "model" else {None}
     behind: set[int] = set()
     for model in models:
-        if len(entrants := standings.of_model(model)) > 1:
+        if len(positions := standings.of_model(model)) > 1:
             entered = sum(model in (None, each.candidate.model) for each in cv_results.evaluations)
             # The leader changes often early on, and a few more survivors cost little.
-            by_merit = sorted(entrants, key=lambda each: -metric.sign * standings.means[each])
+            by_merit = sorted(positions, key=lambda each: -metric.sign * standings.means[each])
             safe = set(by_merit[: math.isqrt(entered)])
             behind |= (
-                set(_behind(SelectionRule(standings, entrants, select), len(cv_results.splits)))
+                set(_behind(SelectionRule(standings, positions, select), len(cv_results.splits)))
                 - safe
             )
     return [running[each] for each in sorted(behind)]
@@ -54,7 +54,7 @@ def hopeless(
 
 def _behind(rule: SelectionRule, all_folds: int) -> list[int]:
     standings, level = rule.standings, rule.standings.level
-    entries = [(standings.folds(at), standings.series[at]) for at in rule.entrants]
+    entries = [(standings.folds(at), standings.series[at]) for at in rule.positions]
     if level.pooled:
         paired = Paired.of(level, standings.metric, entries, seed=0)
     else:
@@ -71,4 +71,4 @@ def _behind(rule: SelectionRule, all_folds: int) -> list[int]:
     margins = MARGIN_SLACK * rule.margins(leader, merits[leader])
     margins = margins * (rule.preference < rule.preference[leader])
     gaps = merits[leader] - merits - margins - 1e-12 * abs(merits[leader])
-    return rule.entrants[gaps > t_quantile(paired.degrees, CONFIDENCE) * errors].tolist()
+    return rule.positions[gaps > t_quantile(paired.degrees, CONFIDENCE) * errors].tolist()

@@ -12,7 +12,7 @@ from valflow.stats.paired import holm
 
 
 def rank_models(studies: list[StudyResult]) -> Ranking | None:
-    """None unless two or more datasets have two or more models in common."""
+    """Mean ranks and their tests; None unless two datasets have two models in common."""
     if len(studies) < 2:
         return None
     scores = {study.dataset: _model_scores(study) for study in studies}
@@ -23,7 +23,7 @@ def rank_models(studies: list[StudyResult]) -> Ranking | None:
     scores = {name: {model: own[model] for model in models} for name, own in scores.items()}
     # Scores that differ only by rounding error share a rank.
     losses = [
-        [_loss_sign(study) * float(f"{each:.12g}") for each in scores[study.dataset].values()]
+        [-study.sign * float(f"{each:.12g}") for each in scores[study.dataset].values()]
         for study in studies
     ]
     ranks = stats.rankdata(losses, axis=1).mean(axis=0)
@@ -54,10 +54,6 @@ def rank_models(studies: list[StudyResult]) -> Ranking | None:
     )
 
 
-def _loss_sign(study: StudyResult) -> int:
-    return 1 if study.directions[study.metric] == "min" else -1
-
-
 def _model_scores(study: StudyResult) -> dict[str, float]:
     if study.per_model:
         return {each.model: each.score for each in study.per_model if each.score is not None}
@@ -65,5 +61,5 @@ def _model_scores(study: StudyResult) -> dict[str, float]:
     for each in study.candidates:
         if each.status == "ok" and (mean := each.val[study.metric].mean) is not None:
             means.setdefault(each.model, []).append(mean)
-    best = min if _loss_sign(study) == 1 else max
+    best = max if study.sign > 0 else min
     return {model: best(own) for model, own in means.items()}

@@ -16,7 +16,7 @@ from valflow.metrics.tallies import quotient
 from valflow.results.folds import Score, Undefined
 from valflow.results.study import Estimate
 from valflow.stats.bounds import TAILS, bounded, is_negligible, t_quantile
-from valflow.stats.influence import JACKKNIFE_UNITS, jackknife, sample_deviations, standard_error
+from valflow.stats.influence import JACKKNIFE_UNITS, jackknife, sample_influences, standard_error
 from valflow.stats.units import Units
 
 RESAMPLES = 1_000
@@ -28,7 +28,7 @@ Interval = tuple[float, float, str]  # low, high, method
 
 
 class SampleIntervals:
-    """`among` is the number of candidates or segments that share the time for resampling."""
+    """Intervals for one set of rows. `among` candidates or segments share the resampling."""
 
     def __init__(self, units: Units, seed: int, among: int = 1) -> None:
         self.units = units
@@ -76,7 +76,7 @@ class SampleIntervals:
         # Percentiles cover too rarely with few clusters, but the jackknife fails on a median.
         few_clusters = self.units.count <= JACKKNIFE_UNITS and self.units.kind != "rows"
         by_jackknife = few_clusters and not isinstance(formula, MedianAbsoluteError)
-        if resampled is None or formula.opaque or by_jackknife:
+        if resampled is None or formula.is_custom or by_jackknife:
             return self._normal(metric, value, rows)
         return self._percentile(metric.value(resampled))
 
@@ -93,7 +93,7 @@ class SampleIntervals:
         return self._bundles.draws(self.resamples, self.seed)
 
     def _error(self, metric: Metric, rows: ScoredRows) -> float:
-        return standard_error(sample_deviations(metric, rows, self.units))
+        return standard_error(sample_influences(metric, rows, self.units))
 
     def _studentized(self, losses: np.ndarray, rows: ScoredRows) -> Interval:
         mean, shares = float(rows.mean(losses)), rows.weights / rows.total
@@ -154,12 +154,12 @@ class SampleIntervals:
 
     def _normal(self, metric: Metric, value: float, rows: ScoredRows) -> Interval:
         units = self.units
-        if metric.formula.opaque:
+        if metric.formula.is_custom:
             units = units.bundled(JACKKNIFE_UNITS, self.seed)
         # With few units the first-order error is too small; the jackknife's is not.
         few = units.count <= JACKKNIFE_UNITS and not isinstance(metric.formula, MedianAbsoluteError)
-        deviations_of = jackknife if few else sample_deviations
-        reach = t_quantile(units.count - 1) * standard_error(deviations_of(metric, rows, units))
+        influences_of = jackknife if few else sample_influences
+        reach = t_quantile(units.count - 1) * standard_error(influences_of(metric, rows, units))
         return value - reach, value + reach, f"t interval over {units.kind} (approximate)"
 
     def _on_log_of_unexplained(self, metric: Metric, value: float, rows: ScoredRows) -> Interval:

@@ -18,7 +18,7 @@ NO_POOLED_RANKING = Undefined(
 
 
 def series_of(scores: Sequence[Score | None]) -> Series:
-    """The mean and spread are over the values that exist."""
+    """The values, with the mean and spread of those that exist."""
     folds = [None if isinstance(each, Undefined) else each for each in scores]
     values = [each for each in folds if each is not None]
     mean = sum(values) / len(values) if values else None
@@ -45,7 +45,7 @@ def training_scores(folds: Folds, metrics: Sequence[Metric]) -> Scores:
 def held_out_scores(
     level: Level, folds: Folds, metrics: Sequence[Metric], left_out: Mapping[int, Undefined] = {}
 ) -> Scores:
-    """`left_out` names the folds that do not count, and why."""
+    """Each metric's series. `left_out` names the folds that do not count, and why."""
     scores = {}
     for metric in metrics:
         values = [each.held_out[metric.name] if each else NOT_FITTED for each in folds]

@@ -6,12 +6,14 @@ from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, Undefined
 from valflow.results.study import Series
-from valflow.stats.influence import deviations, standard_error, units_for
+from valflow.stats.influence import influences, standard_error, units_for
 from valflow.stats.level import Folds, Level
 from valflow.stats.series import held_out_scores
 
 
 class Standings:
+    """Each candidate's scores on the selection metric."""
+
     def __init__(
         self, cv_results: CVResults, dataset: Dataset, metric: Metric, is_loo: bool = False
     ) -> None:
@@ -53,19 +55,19 @@ class Standings:
         ]
 
     def standard_error(self, position: int) -> float:
-        """For the one-standard-error rule. Repeats add no data, so they do not shrink it."""
+        """The standard error that `one_se` uses. Repeats add no data, so do not shrink it."""
         if not self.level.is_one_sample:
             return (self.series[position].std or 0.0) / self.level.folds_per_repeat**0.5
         if position not in self._errors:
             units = units_for(self.level, self.metric)
             self._errors[position] = standard_error(
-                deviations(self.level, self.folds(position), [self.metric], units)[0]
+                influences(self.level, self.folds(position), [self.metric], units)[0]
             )
         return self._errors[position]
 
 
 def counted_folds(evaluation: CandidateFolds) -> Folds:
-    """Which of its folds a failed candidate got through is chance, so none of them counts."""
+    """A candidate's folds, or none if it failed: which it got through is chance."""
     if evaluation.status in ("failed", "timeout"):
         return [None] * len(evaluation.folds)
     return evaluation.folds

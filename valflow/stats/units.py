@@ -12,13 +12,15 @@ FEWEST_UNITS = 5
 
 @dataclass(frozen=True, eq=False)
 class Units:
+    """The independent parts of the scored rows."""
+
     codes: np.ndarray  # each scored row's unit, from 0
     count: int
     kind: str  # in the plural
 
     @classmethod
     def of(cls, dataset: Dataset, positions: np.ndarray) -> "Units":
-        """A row that is scored in several splits is still one unit."""
+        """The units of these rows. A row that several splits score is still one unit."""
         if dataset.groups is None:
             units = cls._numbered(positions, "rows")
         else:

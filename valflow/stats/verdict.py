@@ -6,6 +6,7 @@ from valflow.config.base import Bounds
 from valflow.metrics.threshold import in_words
 from valflow.results.study import Estimate
 from valflow.stats.level import Level
+from valflow.support.phrases import counted, figure
 
 TOGETHER = "of all held-out rows together"
 STEERED = "after `race` or `tpe`, only a `test` split gives an honest estimate"
@@ -28,11 +29,11 @@ def verdict(
     if estimate.low is None or estimate.high is None:
         spread = f"no interval: {estimate.note}"
     else:
-        spread = f"95% interval {_figure(estimate.low)} to {_figure(estimate.high)}"
+        spread = f"95% interval {figure(estimate.low)} to {figure(estimate.high)}"
 
     if test is not None and len(test.splits) == 1:
         rows = len(test.splits[0].scored)
-        why = f"the score on {rows:,} test row{'s' * (rows != 1)} unseen in fitting and choosing"
+        why = f"the score on {counted(rows, 'test row')} unseen in fitting and choosing"
     elif test is not None:
         why = (
             f"the score over {len(test.splits):,} test splits, each unseen in fitting and choosing"
@@ -41,12 +42,12 @@ def verdict(
         why = "the validation score, which no choice among candidates has flattered"
     else:
         why = (
-            f"the validation score of {_figure(validation_mean)}, corrected for the luck of "
+            f"the validation score of {figure(validation_mean)}, corrected for the luck of "
             f"choosing among {candidates:,} candidates"
         )
     if estimate.note == TOGETHER:
         why += ", taking all held-out rows together"
-    return f"Quote {name} {_figure(estimate.value)} ({spread}): it is {why}."
+    return f"Quote {name} {figure(estimate.value)} ({spread}): it is {why}."
 
 
 def unmet(require: Mapping[str, Bounds], estimates: Mapping[str, Estimate]) -> list[str]:
@@ -56,12 +57,8 @@ def unmet(require: Mapping[str, Bounds], estimates: Mapping[str, Estimate]) -> l
         if estimate.value is None:
             missed.append(f"{wanted}, but it is undefined: {estimate.note}.")
         elif not bounds.admits(estimate.value):
-            shown = _figure(estimate.value)
+            shown = figure(estimate.value)
             if bounds.admits(float(shown.replace(",", ""))):  # rounding hides the miss
                 shown = repr(estimate.value)
             missed.append(f"{wanted}, but its estimate is {shown}.")
     return missed
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -2,16 +2,16 @@
 
 import platform
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from valflow import __version__
+from valflow.checks import after_fitting
+from valflow.checks.leaks import accepted_sentence
 from valflow.config.config import Config
 from valflow.data.sketch import overlaps, sketch_of
-from valflow.engine.engine import Job
-from valflow.engine.fingerprints import Fingerprints
+from valflow.engine.requests import FitRequest
 from valflow.report.html.page import render_report
 from valflow.report.tables import (
     HeldOut,
@@ -21,157 +21,183 @@ from valflow.report.tables import (
     splits_table,
 )
 from valflow.report.terminal.progress import Progress
-from valflow.results.folds import CVResults, FoldResult
-from valflow.results.looks import Look
-from valflow.results.study import Fits, Ranking, StudyResult
+from valflow.results.candidate import Candidate
+from valflow.results.folds import CVResults, FoldResult, Split
+from valflow.results.study import Conclusions, Fits, Ranking, StudyResult
 from valflow.runtime.model import FinalModel
 from valflow.serving.pack import pack
 from valflow.study.outcome import Study
 from valflow.study.plan import StudyPlan
 from valflow.support.code import valflow_source_key
-from valflow.support.pickled import digest, pickled
-from valflow.tracking.events import FoldKind
+from valflow.support.digests import digest
+from valflow.support.pickled import pickled
+from valflow.tracking.messages import FoldKind, Look, StudyStart
 from valflow.tracking.redaction import Redactor
-from valflow.tracking.tracker import StudyStart, Tracker
+from valflow.tracking.tracker import Tracker
 
 
 class StudyLogger:
+    """Logs one study to MLflow and the progress bar, and puts its result together."""
+
     def __init__(
-        self,
-        config: Config,
-        prepared: StudyPlan,
-        fingerprints: Fingerprints,
-        tracker: Tracker,
-        progress: Progress,
+        self, config: Config, plan: StudyPlan, tracker: Tracker, progress: Progress
     ) -> None:
-        self._config, self._prepared = config, prepared
-        self._fingerprints, self._progress = fingerprints, progress
-        self._fits = Fits()
+        self._config, self._plan = config, plan
+        self._progress = progress
+        self._fits: Counter[str] = Counter()
         self._warnings: Counter[str] = Counter()
         self._config_text = config.text()
         packages = {
-            "scikit-learn" if k == "sklearn" else k: v for k, v in prepared.code.versions.items()
+            "scikit-learn" if k == "sklearn" else k: v for k, v in plan.code.versions.items()
         }
         self._versions = {"valflow": __version__, "python": platform.python_version(), **packages}
-        self._log = tracker.start_study(self._start())
-        progress.start(prepared.dataset.name, prepared.fits)
+        self._tracked = tracker.start_study(self._start())
+        progress.start(plan.dataset.name, plan.fits)
 
-    def listener(self, kind: FoldKind, test_split: int | None) -> Callable[[Job, FoldResult], None]:
-        def on_result(job: Job, result: FoldResult) -> None:
-            candidate = job.evaluation.candidate
-            number = job.position if kind != "test_fold" else test_split or 0
-            self._log.fold(candidate, number, job.split, result, kind, test_split)
-            if candidate.key != "baseline":
-                self._warnings.update(f"{candidate.model}: {each}" for each in result.warnings)
-                if kind != "test_fold":
-                    self._fits.reused += result.reused
-                    self._fits.done += not result.reused
-                    self._progress.advance(is_reused=result.reused)
+    def fold(
+        self,
+        candidate: Candidate,
+        number: int,
+        split: Split,
+        result: FoldResult | None,
+        test_split: int | None,
+    ) -> None:
+        """A validation fold, inside `test_split` if that is given. None if it was not fitted."""
+        if candidate.is_baseline:
+            return
+        if result is None:
+            self._progress.skip(1)
+            return
+        kind: FoldKind = "fold" if test_split is None else "inner_fold"
+        self._tracked.fold(candidate, number, split, result, kind, test_split)
+        self._warnings.update(f"{candidate.model}: {each}" for each in result.warnings)
+        self._fits["reused" if result.reused else "done"] += 1
+        self._progress.advance(is_reused=result.reused)
 
-        return on_result
+    def test_fold(
+        self, candidate: Candidate, number: int, split: Split, result: FoldResult
+    ) -> None:
+        if not candidate.is_baseline:
+            self._tracked.fold(candidate, number, split, result, "test_fold", number)
+            self._warnings.update(f"{candidate.model}: {each}" for each in result.warnings)
 
-    def count_skipped(self, jobs: list[Job]) -> None:
-        self._progress.skip(sum(not job.is_done for job in jobs))
-
-    def record_looks(self, procedures: list[list[Job]]) -> int:
-        """Each procedure is a job for every test split. Returns the looks at those rows so far."""
+    def record_looks(self, procedures: list[list[FitRequest]]) -> int:
+        """Each procedure has a request for every test split. Returns the looks at those rows."""
+        if not procedures:
+            return 0
         self._progress.announce("testing the choice")
-        dataset, keys = self._prepared.dataset, self._fingerprints
-        scored = [job.split.scored.astype("int64") for job in procedures[0]]
+        dataset, keys = self._plan.dataset, self._plan.workload.fingerprints
+        scored = [each.split.scored.astype("int64") for each in procedures[0]]
         rows = np.unique(np.concatenate(scored))
-        pipelines = sorted(
-            {digest(*(keys.pipeline(job.spec) for job in jobs)) for jobs in procedures}
-        )
+        pipelines = {
+            digest(*(keys.pipeline(each.candidate.spec) for each in own)) for own in procedures
+        }
         look = Look(
             target=digest(dataset.target),
             data=keys.target,
             test_rows=digest(*(each.data.cast("B") for each in scored)),
-            procedure=" ".join(pipelines),
+            procedure=" ".join(sorted(pipelines)),
             sketch=sketch_of(dataset, rows, keys.target),
         )
         shared = (
             each.ids
-            for each in self._log.looks(look)
+            for each in self._tracked.looks(look)
             if each.sketch is None or overlaps(each.sketch, dataset, rows, keys.target)
         )
         return len(frozenset().union(*shared))
 
     def publish(
-        self, result: StudyResult, cv_results: CVResults, tested: list[Job], all_tested: list[Job]
-    ) -> Study:
-        """Logs the summary, the tables and the report. `tested` are the choice's own test fits."""
+        self,
+        conclusions: Conclusions,
+        cv_results: CVResults,
+        chosen_tests: list[FitRequest],
+        tested: dict[FitRequest, FoldResult],
+    ) -> None:
+        """Logs the summary, the tables and the report, which need not wait for the refit."""
         self._progress.announce("refitting and logging")
-        dataset = self._prepared.dataset
-        result.fits, result.versions = self._fits, self._versions
-        result.warnings = dict(self._warnings.most_common())
-        self._log.summarise(result, [each.candidate for each in cv_results.evaluations])
+        self._conclusions = conclusions
+        self._findings = [*self._plan.findings, *after_fitting(conclusions)]
+        candidates = [each.candidate for each in cv_results.evaluations]
+        self._run_ids = self._tracked.run_ids(candidates)
+        result = self._result()
+        self._tracked.summarise(result)
 
-        chosen = next(
-            each for each in cv_results.evaluations if each.candidate.name == result.chosen
-        )
+        chosen = cv_results.evaluations[
+            [each.name for each in candidates].index(conclusions.chosen)
+        ]
+        folds = zip(cv_results.splits, chosen.folds, strict=True)
         held_out: list[HeldOut] = [
             ("val", number, split, fold.predictions)
-            for number, (split, fold) in enumerate(
-                zip(cv_results.splits, chosen.folds, strict=True)
-            )
+            for number, (split, fold) in enumerate(folds)
             if fold
         ]
         held_out += [
-            ("test", number, job.split, fold.predictions)
-            for number, job in enumerate(tested)
-            if (fold := job.evaluation.folds[0])
+            ("test", number, each.split, tested[each].predictions)
+            for number, each in enumerate(chosen_tests)
         ]
-        test_rows = [
-            (job.evaluation.candidate.name, job.split, fold)
-            for job in all_tested
-            if (fold := job.evaluation.folds[0])
-        ]
-        # Before the report and the terminal cut or escape anything.
-        result = Redactor(self._config.secrets).result(result)
-        predictions = predictions_table(replace(dataset, target=result.target), held_out)
-        study = Study(result, folds_table(cv_results, test_rows), predictions)
-        splits = splits_table(dataset, self._prepared.plan)
-        files = artifacts_of(study.folds, study.predictions, splits)
-        self._log.artifacts(files | self._report(study))
-        return study
+        test_rows = [(each.candidate.name, each.split, fold) for each, fold in tested.items()]
+        dataset = self._plan.dataset
+        self._predictions = predictions_table(replace(dataset, target=result.target), held_out)
+        self._folds = folds_table(cv_results, test_rows)
+        files = artifacts_of(
+            self._folds, self._predictions, splits_table(dataset, self._plan.splits)
+        )
+        self._tracked.artifacts(files | self._report(result))
+
+    def finish(self, model: FinalModel | None) -> Study:
+        """Logs the final model, registers it if it meets `require`, and closes the run."""
+        dataset, tracking = self._plan.dataset, self._config.settings.tracking
+        model_uri = registered = None
+        if model is not None:
+            model_uri = self._tracked.model(
+                pack(model, dataset.frame.head(), self._plan.code.files)
+            )
+            if tracking.register_as and not self._conclusions.unmet:
+                name = tracking.register_as.replace("{dataset}", dataset.name)
+                registered = self._tracked.register(name, tracking.alias)
+        result = self._result(model_uri, registered)
+        self._tracked.finish(result)
+        self._progress.close()
+        return Study(result, self._folds, self._predictions, model)
 
     def add_ranking(self, study: Study, ranking: Ranking) -> None:
         """The ranks over datasets are known only once every study has finished."""
         files = {"ranking.json": ranking.model_dump_json().encode()}
-        self._log.artifacts(files | self._report(study, ranking))
+        self._tracked.artifacts(files | self._report(study.result, ranking))
 
-    def finish(self, study: Study, model: FinalModel | None) -> Study:
-        """Logs the final model, registers it if it meets `require`, and closes the run."""
-        result, tracking = study.result, self._config.settings.tracking
-        if model is not None:
-            study.model = model
-            example = self._prepared.dataset.frame.head()
-            result.model_uri = self._log.model(pack(model, example, self._prepared.code.files))
-            if tracking.register_as and not result.unmet:
-                name = tracking.register_as.replace("{dataset}", self._prepared.dataset.name)
-                result.registered = self._log.register(name, tracking.alias)
-        self._log.finish(result)
-        self._progress.close()
-        return study
+    def _result(self, model_uri: str | None = None, registered: str | None = None) -> StudyResult:
+        """Free of secrets, before the report and the terminal cut or escape anything."""
+        result = StudyResult.of(
+            self._conclusions,
+            self._run_ids,
+            verdict=self._conclusions.verdict + accepted_sentence(self._findings),
+            findings=self._findings,
+            fits=Fits(**self._fits),
+            warnings=dict(self._warnings.most_common()),
+            versions=self._versions,
+            model_uri=model_uri,
+            registered=registered,
+        )
+        return Redactor(self._config.secrets).result(result)
 
-    def _report(self, study: Study, ranking: Ranking | None = None) -> dict[str, bytes]:
+    def _report(self, result: StudyResult, ranking: Ranking | None = None) -> dict[str, bytes]:
         name = self._config.shown("name") or self._config.settings.name
-        page = render_report(name, study.result, study.predictions, self._config_text, ranking)
+        page = render_report(name, result, self._predictions, self._config_text, ranking)
         return {"report.html": page.encode()}
 
     def _start(self) -> StudyStart:
-        prepared, config = self._prepared, self._config
-        dataset, settings = prepared.dataset, prepared.settings
+        plan, config = self._plan, self._config
+        dataset, settings = plan.dataset, plan.settings
         # What decides the results. How and where they are computed may change between attempts.
         fingerprint = digest(
             config.text(without=("execution",)),
             config.from_environment(),
             dataset.name,
             dataset.digest,
-            pickled(prepared.inputs).key,
-            prepared.workload.metrics.key,
-            [each.spec.key for each in prepared.search_space.known],
-            prepared.code.key,
+            pickled(plan.inputs).key,
+            plan.workload.metrics.key,
+            [each.spec.key for each in plan.search_space.known],
+            plan.code.key,
             self._versions,
             valflow_source_key(),
         )
@@ -183,9 +209,9 @@ class StudyLogger:
             source=config.shown("datasets", dataset.name, "path") or "DataFrame",
             config_yaml=self._config_text,
             fingerprint=fingerprint,
-            metric=prepared.metric.name,
-            direction=prepared.metric.direction,
-            protocol=prepared.plan.description,
+            metric=plan.metric.name,
+            direction=plan.metric.direction,
+            protocol=plan.splits.description,
             params={
                 "target": ", ".join(dataset.target),
                 "seed": settings.seed,

@@ -36,7 +36,7 @@ class Study:
         return f"Study({self.result.dataset}: chose {self.result.chosen}. {self.result.verdict})"
 
     def _repr_html_(self) -> str:
-        from valflow.report.html.notebook import study_html
+        from valflow.report.html.templating import study_html
 
         return study_html(self.result)
 

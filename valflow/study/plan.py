@@ -18,10 +18,13 @@ from valflow.checks import before_fitting
 from valflow.checks.context import CheckContext
 from valflow.checks.leaks import stop_message
 from valflow.config.config import Config
+from valflow.config.datasets import DatasetSettings
 from valflow.config.settings import StudySettings
+from valflow.config.splits import SplitterSettings
+from valflow.data.copies import copies_in, kept_together
 from valflow.data.dataset import Dataset
 from valflow.data.load import load_dataset
-from valflow.engine.tasks import Workload
+from valflow.engine.requests import Workload
 from valflow.errors import InputError, Key, nearest
 from valflow.metrics.metric import Metric
 from valflow.metrics.resolve import resolve_metrics, selection_metric
@@ -29,8 +32,7 @@ from valflow.results.folds import Split, SplitPlan
 from valflow.results.study import Finding
 from valflow.runtime.inputs import InputSchema
 from valflow.search.search_space import SearchSpace
-from valflow.splits.strategies import splitters_of
-from valflow.study.splitting import plan_dataset
+from valflow.splits.strategies import make_plan, splitters_of, with_gap
 from valflow.support.code import Code, code_of
 from valflow.support.pickled import pickled
 from valflow.support.stale import refuse_stale_modules
@@ -38,18 +40,21 @@ from valflow.support.stale import refuse_stale_modules
 
 @dataclass(frozen=True)
 class StudyPlan:
+    """All that is settled about a study before its first fit."""
+
     settings: StudySettings
     dataset: Dataset
     inputs: InputSchema
-    plan: SplitPlan
+    splits: SplitPlan
     metrics: list[Metric]
     metric: Metric  # the one that chooses
     search_space: SearchSpace
     context: CheckContext
+    timeout: float | None  # of one validation fit
 
     @property
     def validation_splits(self) -> list[Split]:
-        return [*self.plan.validation, *(split for inner in self.plan.inner for split in inner)]
+        return [*self.splits.validation, *(split for inner in self.splits.inner for split in inner)]
 
     @property
     def fits(self) -> int:
@@ -59,9 +64,9 @@ class StudyPlan:
     @cached_property
     def refit_split(self) -> Split:
         """The final model's training rows, with none to score."""
-        dataset, plan = self.dataset, self.plan
+        dataset, splits = self.dataset, self.splits
         if self.settings.refit == "train":
-            rows = (plan.test or plan.validation)[0].train
+            rows = (splits.test or splits.validation)[0].train
         else:
             rows = np.arange(len(dataset))
             rows = rows if dataset.trainable is None else rows[dataset.trainable]
@@ -70,7 +75,7 @@ class StudyPlan:
     @cached_property
     def code(self) -> Code:
         """All that `derive`, the fits and the scores run."""
-        modules = {name for entrant in self.search_space.known for name in entrant.spec.modules}
+        modules = {name for candidate in self.search_space.known for name in candidate.spec.modules}
         return code_of(modules | pickled(self.metrics).modules | pickled(self.inputs).modules)
 
     @cached_property
@@ -79,7 +84,7 @@ class StudyPlan:
             token=uuid.uuid4().hex,
             dataset=self.dataset,
             metrics=pickled(self.metrics),
-            splits=[*self.validation_splits, *self.plan.test, self.refit_split],
+            splits=[*self.validation_splits, *self.splits.test, self.refit_split],
             import_path=[str(Path(entry).absolute()) for entry in sys.path],
             folder=str(Path.cwd()),
             code=self.code,
@@ -87,9 +92,9 @@ class StudyPlan:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        entrants = self.search_space.known
-        columns = list(dict.fromkeys(name for each in entrants for name in each.spec.features))
-        of_models = {found.message: found for each in entrants for found in each.findings}
+        candidates = self.search_space.known
+        columns = list(dict.fromkeys(name for each in candidates for name in each.spec.features))
+        of_models = {found.message: found for each in candidates for found in each.findings}
         checked = before_fitting(replace(self.context, features=columns, metric=self.metric.name))
         return [*self.dataset.findings, *checked, *of_models.values()]
 
@@ -99,17 +104,17 @@ def plan_studies(config: Config, frames: Mapping[str, pd.DataFrame]) -> list[Stu
     for name in frames:
         if name not in names:
             raise InputError(f"`data` has {name!r}, which is no dataset. {nearest(name, names)}")
-    prepared = []
+    plan = []
     for name in names:
         with config.explaining(name):
-            prepared.append(_prepare(config.settings.study(name), config.folder, frames.get(name)))
-    return prepared
+            plan.append(_plan_study(config, name, frames.get(name)))
+    return plan
 
 
-def refuse_leaks(config: Config, everything: list[StudyPlan]) -> None:
+def refuse_leaks(config: Config, plans: list[StudyPlan]) -> None:
     """Raises, with the evidence and the lines to paste, if any dataset has a leak to settle."""
     messages = []
-    for each in everything:
+    for each in plans:
         name, settings = each.settings.name, each.settings.dataset
         try:
             with config.explaining(name):
@@ -121,51 +126,55 @@ def refuse_leaks(config: Config, everything: list[StudyPlan]) -> None:
         raise InputError("\n\n".join(messages))
 
 
-def _prepare(settings: StudySettings, folder: Path, frame: pd.DataFrame | None) -> StudyPlan:
+def _plan_study(config: Config, name: str, frame: pd.DataFrame | None) -> StudyPlan:
+    settings = config.settings.study(name)
     splitters = splitters_of(settings.split, has_time=settings.dataset.time is not None)
     dataset, inputs = load_dataset(
         settings.name,
         settings.dataset,
         task=task_of_models(settings.models, settings.dataset.task),
-        base=folder,
+        base=config.folder,
         frame=frame,
         splitters=splitters,
         also=columns_named(settings.models),
     )
     context = plan_dataset(dataset, settings.dataset, splitters, settings.seed)
-    dataset, plan = context.dataset, context.plan
-    if settings.refit == "train" and len(plan.test or plan.validation) > 1:
+    dataset, splits = context.dataset, context.plan
+    if settings.refit == "train" and len(splits.test or splits.validation) > 1:
         raise InputError(
             "`refit: train` keeps the model of one split, but this protocol has "
-            f"{len(plan.test or plan.validation)}. Use `refit: all`, or a single test split.",
+            f"{len(splits.test or splits.validation)}. Use `refit: all`, or a single test split.",
             "refit",
         )
     named: dict[str, Key] = {name: ("require", name) for name in settings.require}
     if settings.select.metric:
         named[settings.select.metric] = ("select", "metric")
     metrics = resolve_metrics(settings.metrics, dataset, named)
-    assembler = Assembler(dataset, plan, metrics, settings.preprocess, settings.seed)
+    assembler = Assembler(dataset, splits, metrics, settings.preprocess, settings.seed)
     search_space = SearchSpace(model_spaces(settings.models, assembler), settings.seed)
-    metric = _selection_metric(settings, metrics, dataset, plan, search_space)
-    prepared = StudyPlan(settings, dataset, inputs, plan, metrics, metric, search_space, context)
-    for package in prepared.code.packages.values():
+    metric = _selection_metric(settings, metrics, dataset, splits, search_space)
+    timeout = config.settings.execution.timeout
+    plan = StudyPlan(
+        settings, dataset, inputs, splits, metrics, metric, search_space, context, timeout
+    )
+    for package in plan.code.packages.values():
         refuse_stale_modules(package)
-    if prepared.fits > limits.FOLDS:
+    if plan.fits > limits.FOLDS:
         raise InputError(
             f"{sum(search_space.counts.values()):,} candidates on "
-            f"{len(prepared.validation_splits):,} splits "
-            f"make {prepared.fits:,} fits, and the limit is {limits.FOLDS:,}. "
+            f"{len(plan.validation_splits):,} splits "
+            f"make {plan.fits:,} fits, and the limit is {limits.FOLDS:,}. "
             "Use fewer candidates, folds or repeats.",
             "split",
         )
-    return prepared
+    return plan
 
 
 def _selection_metric(
     settings: StudySettings,
     metrics: list[Metric],
     dataset: Dataset,
-    plan: SplitPlan,
+    splits: SplitPlan,
     search_space: SearchSpace,
 ) -> Metric:
     gives_proba = [
@@ -173,7 +182,7 @@ def _selection_metric(
         for each in search_space.known
     ]
     metric = selection_metric(
-        settings.select, settings.metrics, metrics, dataset, plan.pooled, all(gives_proba)
+        settings.select, settings.metrics, metrics, dataset, splits.pooled, all(gives_proba)
     )
     if metric.needs_proba and not any(gives_proba):
         raise InputError(
@@ -182,3 +191,18 @@ def _selection_metric(
             *(("select", "metric") if settings.select.metric else ("metrics", 0)),
         )
     return metric
+
+
+def plan_dataset(
+    dataset: Dataset, settings: DatasetSettings, splitters: dict[str, SplitterSettings], seed: int
+) -> CheckContext:
+    dataset = with_gap(dataset, splitters)
+    # With `time`, equal rows at different times are different events.
+    copies = None if dataset.times is not None else copies_in(dataset, dataset.features)
+    if copies is not None and "duplicate-rows" not in settings.accept:
+        groups = kept_together(copies, dataset.groups)
+        # Copies may chain most groups into one. They are then parted, which the check reports.
+        if np.bincount(groups).max() <= len(groups) / 2:
+            dataset = replace(dataset, groups=groups)
+    plan = make_plan(dataset, splitters, seed)
+    return CheckContext(dataset, plan, dataset.features, settings, copies=copies)

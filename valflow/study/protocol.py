@@ -1,185 +1,182 @@
-"""The protocol, for one dataset."""
+"""The five steps of a study."""
 
 import contextlib
 import pickle
-from collections import defaultdict
-from dataclasses import dataclass, field
 
-from valflow.checks import after_fitting
-from valflow.checks.leaks import accepted_sentence
-from valflow.engine.engine import Engine, Job
+from valflow.candidates.model_space import baseline_for
+from valflow.engine.engine import Engine
+from valflow.engine.requests import Failure, FitRequest, Fitted, pickled_predictor
 from valflow.errors import ValflowError
-from valflow.results.candidate import Entrant, baseline_for
-from valflow.results.folds import CandidateFolds, Split
-from valflow.results.study import StudyResult
+from valflow.results.candidate import Candidate
+from valflow.results.folds import FoldResult, Split
+from valflow.results.study import Conclusions
 from valflow.runtime.model import FinalModel
-from valflow.search.search import Search, run_together
+from valflow.search.search import Search, run_searches
 from valflow.stats.conclude import Tested, conclude
 from valflow.study.logger import StudyLogger
 from valflow.study.outcome import Study
 from valflow.study.plan import StudyPlan
 
-# Contests that run side by side. Each holds its predictions until it has chosen.
-_CONTESTS_PER_WORKER = 4
+_SEARCHES_PER_WORKER = 4  # that run side by side. Each holds its predictions until it has chosen
+FINAL_FIT_TIMEOUTS = 10  # the test fit and the refit have more rows, and no rival to fall back on
 
-Choices = dict[str | None, Entrant]  # the study's under None, and each model's own if asked for
+Choices = dict[str | None, Candidate]  # the study's under None, and each model's own if asked for
+Tests = dict[str | None, list[FitRequest]]  # likewise, with a request for each test split
 
 
-def run_study(prepared: StudyPlan, engine: Engine, logger: StudyLogger) -> Study:
-    protocol = _Protocol(prepared, engine, logger)
+def run_study(plan: StudyPlan, engine: Engine, logger: StudyLogger) -> Study:
+    steps = _Steps(plan, engine, logger)
 
-    # 1. The test rows were set aside in `prepared.plan`.
+    # 1. Set the test rows aside: `plan.splits` has. With several test splits, each takes
+    #    steps 2 and 3 on its own training rows too.
+    choices_for_test = steps.choose_within_each_test_split()
+
     # 2. Fit every candidate on every validation fold.
-    # 3. Choose one. With several test splits, each makes its own choice from its own rows.
-    choices_for_test = protocol.choose_within_each_test_split()
-    validation = protocol.validate()
-    choices = protocol.choose(validation)
+    search = steps.validate()
 
-    # 4. Score the choice, and the baseline, on the test rows.
-    # 5. Refit it. Both run at once, and the report is written while the refit goes on.
-    tests = protocol.test_jobs(choices_for_test or [choices])
-    refit = protocol.refit_job(choices[None], tests)
-    engine.submit([*filter(None, [refit]), *tests.unique_jobs(but=refit)])
-    result = protocol.conclude(validation, list(choices), tests)
-    study = logger.publish(result, validation.cv_results, tests.of(None), tests.unique_jobs())
-    return logger.finish(study, protocol.final_model(refit))
+    # 3. Choose one.
+    choices = steps.choose(search)
 
+    # 4. Score the choice, and the baseline, on the test rows. The refit starts alongside.
+    tests, baseline_tests = steps.test_requests(choices_for_test or [choices])
+    looks = logger.record_looks(list(tests.values()))
+    refit = steps.refit_request(choices[None], tests)
+    tested = steps.test([*tests.values(), baseline_tests], refit)
+    conclusions = steps.conclude(search, list(choices), tests, baseline_tests, looks)
+    logger.publish(conclusions, search.results, tests.get(None, []), tested)
 
-@dataclass
-class _Tests:
-    """The fits that see test rows: a job for each test split, by whose choice it is."""
-
-    jobs: dict[str | None, list[Job]] = field(default_factory=lambda: defaultdict(list))
-    baseline: list[Job] = field(default_factory=list)
-    looks: int = 0
-
-    def of(self, model: str | None) -> list[Job]:
-        return self.jobs.get(model, [])
-
-    def unique_jobs(self, but: Job | None = None) -> list[Job]:
-        every = dict.fromkeys(job for jobs in (*self.jobs.values(), self.baseline) for job in jobs)
-        return [job for job in every if job is not but]
+    # 5. Refit it on all the rows.
+    return logger.finish(steps.final_model(refit))
 
 
-class _Protocol:
-    def __init__(self, prepared: StudyPlan, engine: Engine, logger: StudyLogger) -> None:
-        self.prepared, self.plan, self.engine, self.logger = (
-            prepared,
-            prepared.plan,
-            engine,
-            logger,
-        )
-        self.settings = prepared.settings
-
-    def validate(self) -> Search:
-        validation = self._validation(self.plan.validation, test_split=None)
-        run_together(self.engine, [validation], self.logger.count_skipped)
-        return validation
+class _Steps:
+    def __init__(self, plan: StudyPlan, engine: Engine, logger: StudyLogger) -> None:
+        self.plan, self.engine, self.logger = plan, engine, logger
+        self.settings, self.splits = plan.settings, plan.splits
+        self.outcomes: dict[FitRequest, Fitted | Failure] = {}  # of the test fits and the refit
 
     def choose_within_each_test_split(self) -> list[Choices]:
-        numbered, choices = list(enumerate(self.plan.inner)), []
-        at_once = _CONTESTS_PER_WORKER * self.engine.pool.size
+        numbered = list(enumerate(self.splits.inner))
+        choices: list[Choices] = []
+        at_once = _SEARCHES_PER_WORKER * self.engine.pool.size
         for start in range(0, len(numbered), at_once):
-            some = [self._validation(splits, n) for n, splits in numbered[start : start + at_once]]
-            run_together(self.engine, some, self.logger.count_skipped)
-            choices += [self.choose(validation) for validation in some]
+            choices += map(self.choose, self._search(dict(numbered[start : start + at_once])))
         return choices
 
-    def choose(self, validation: Search) -> Choices:
-        choices: Choices = {None: validation.choice()}
-        for model in (
-            self.prepared.search_space.counts if self.settings.select.per == "model" else ()
-        ):
+    def validate(self) -> Search:
+        return self._search({None: self.splits.validation})[0]
+
+    def choose(self, search: Search) -> Choices:
+        choices: Choices = {None: search.best().candidate}
+        for model in self.plan.search_space.counts if self.settings.select.per == "model" else ():
             with contextlib.suppress(ValflowError):  # all its candidates failed, as is reported
-                choices[model] = validation.choice(model)
+                choices[model] = search.best(model).candidate
         return choices
 
-    def test_jobs(self, choices: list[Choices]) -> _Tests:
-        tests, baseline = _Tests(), baseline_for(self.prepared.dataset)
-        for number, (split, chosen) in enumerate(zip(self.plan.test, choices, strict=False)):
-            entrants = dict.fromkeys(chosen.values())
-            jobs = {entrant: self._final_job(entrant, split, number) for entrant in entrants}
-            for model, entrant in chosen.items():
-                tests.jobs[model].append(jobs[entrant])
-            tests.baseline.append(self._final_job(baseline, split, number))
-        if tests.jobs:
-            tests.looks = self.logger.record_looks(list(tests.jobs.values()))
-        return tests
+    def test_requests(self, choices: list[Choices]) -> tuple[Tests, list[FitRequest]]:
+        tests: Tests = {}
+        for split, chosen in zip(self.splits.test, choices, strict=False):
+            kept = chosen[None] if self.settings.refit == "train" else None
+            requests = {each: self._request(each, split, each is kept) for each in chosen.values()}
+            for model, candidate in chosen.items():
+                tests.setdefault(model, []).append(requests[candidate])
+        baseline = baseline_for(self.plan.dataset)
+        return tests, [self._request(baseline, split) for split in self.splits.test]
 
-    def refit_job(self, chosen: Entrant, tests: _Tests) -> Job | None:
+    def refit_request(self, chosen: Candidate, tests: Tests) -> FitRequest | None:
         if self.settings.refit == "none":
             return None
-        is_the_tested_one = self.settings.refit == "train" and tests.jobs
-        job = tests.of(None)[0] if is_the_tested_one else self._final_job(chosen, None)
-        job.keeps_model, job.uses_every_row = True, self.settings.refit == "all"
-        return job
+        if self.settings.refit == "train" and tests:
+            return tests[None][0]
+        return self._request(chosen, self.plan.refit_split, is_kept=True)
 
-    def conclude(self, validation: Search, models: list[str | None], tests: _Tests) -> StudyResult:
-        prepared = self.prepared
-        self.engine.wait(tests.unique_jobs())
-        _require_success([*tests.of(None), *tests.baseline], "on the test split")
-        per_model = {model: _tested(tests.of(model)) for model in models if model is not None}
-        result = conclude(
-            prepared.dataset,
-            self.plan,
-            validation.cv_results,
-            validation.best(),
-            prepared.metrics,
-            prepared.metric,
+    def test(
+        self, procedures: list[list[FitRequest]], refit: FitRequest | None
+    ) -> dict[FitRequest, FoldResult]:
+        requests = dict.fromkeys(each for procedure in procedures for each in procedure)
+        numbers = {split: number for number, split in enumerate(self.splits.test)}
+        self.engine.submit(dict.fromkeys([*filter(None, [refit]), *requests]))
+        for request, outcome in self.engine.results(requests):
+            self.outcomes[request] = outcome
+            if isinstance(outcome, Fitted) and outcome.result:
+                number = numbers[request.split]
+                self.logger.test_fold(request.candidate, number, request.split, outcome.result)
+        return {each: result for each in requests if (result := self._result(each))}
+
+    def conclude(
+        self,
+        search: Search,
+        models: list[str | None],
+        tests: Tests,
+        baseline_tests: list[FitRequest],
+        looks: int,
+    ) -> Conclusions:
+        for request in (*tests.get(None, []), *baseline_tests):
+            self._fitted(request, "on the test split")
+        per_model = {model: self._tested(tests.get(model, [])) for model in filter(None, models)}
+        return conclude(
+            self.plan.dataset,
+            self.splits,
+            search.results,
+            search.best(),
+            self.plan.metrics,
+            self.plan.metric,
             self.settings.select,
-            tested=_tested(tests.of(None)),
-            baseline_tested=_tested(tests.baseline),
+            tested=self._tested(tests.get(None, [])),
+            baseline_tested=self._tested(baseline_tests),
             per_model={
                 model: tested
                 for model, tested in per_model.items()
-                if len(tested.folds if tested else []) == len(self.plan.test)
+                if len(tested.folds if tested else []) == len(self.splits.test)
             },
             require=self.settings.require,
             seed=self.settings.seed,
+            refit=self.settings.refit,
+            test_looks=looks,
         )
-        result.test_looks, result.protocol.refit = tests.looks, self.settings.refit
-        result.findings = [*prepared.findings, *after_fitting(prepared.dataset, result)]
-        result.verdict += accepted_sentence(result.findings)
-        return result
 
-    def final_model(self, refit: Job | None) -> FinalModel | None:
+    def final_model(self, refit: FitRequest | None) -> FinalModel | None:
         if refit is None:
             return None
-        self.engine.wait([refit])
-        _require_success([refit], "when it was refitted")
-        pipeline = pickle.loads(refit.model or b"")
-        inputs = self.prepared.inputs.narrowed(pipeline.features)
-        return FinalModel(inputs, pipeline, self.prepared.dataset.target)
+        self.outcomes.update(self.engine.results([refit]))
+        fitted = self._fitted(refit, "when it was refitted")
+        predictor = pickle.loads(fitted.outputs[pickled_predictor])
+        inputs = self.plan.inputs.narrowed(predictor.features)
+        return FinalModel(inputs, predictor, self.plan.dataset.target)
 
-    def _validation(self, splits: list[Split], test_split: int | None) -> Search:
-        prepared = self.prepared
-        return Search(
-            prepared.search_space,
-            splits,
-            self.plan.pooled,
-            prepared.dataset,
-            prepared.metric,
-            self.settings.select,
-            self.logger.listener("fold" if test_split is None else "inner_fold", test_split),
+    def _search(self, splits_by_test_split: dict[int | None, list[Split]]) -> list[Search]:
+        plan, select = self.plan, self.settings.select
+        numbers = {
+            Search(
+                plan.search_space, plan.workload, own, self.splits.pooled, plan.metric, select
+            ): n
+            for n, own in splits_by_test_split.items()
+        }
+        for fold, result in run_searches(self.engine, list(numbers), plan.timeout):
+            split, test_split = fold.search.results.splits[fold.position], numbers[fold.search]
+            self.logger.fold(fold.owner.candidate, fold.position, split, result, test_split)
+        return list(numbers)
+
+    def _request(self, candidate: Candidate, split: Split, is_kept: bool = False) -> FitRequest:
+        return FitRequest(
+            self.plan.workload,
+            candidate,
+            split,
+            outputs=(pickled_predictor,) if is_kept else (),
+            timeout=self.plan.timeout and self.plan.timeout * FINAL_FIT_TIMEOUTS,
+            uses_every_row=is_kept and self.settings.refit == "all",
         )
 
-    def _final_job(self, entrant: Entrant, split: Split | None, number: int | None = None) -> Job:
-        return Job(
-            entrant.spec,
-            split or self.prepared.refit_split,
-            CandidateFolds(entrant.candidate, [None]),
-            on_result=self.logger.listener("test_fold", number),
-            is_final=True,
-        )
+    def _fitted(self, request: FitRequest, when: str) -> Fitted:
+        if isinstance(outcome := self.outcomes[request], Failure):
+            name = request.candidate.name
+            raise ValflowError(f"{name} was chosen, but failed {when}. {outcome.error}")
+        return outcome
 
+    def _result(self, request: FitRequest) -> FoldResult | None:
+        outcome = self.outcomes[request]
+        return outcome.result if isinstance(outcome, Fitted) else None
 
-def _tested(jobs: list[Job]) -> Tested | None:
-    folds = [fold for job in jobs for fold in job.evaluation.folds if fold is not None]
-    return Tested([job.evaluation.candidate.name for job in jobs], folds) if jobs else None
-
-
-def _require_success(jobs: list[Job], when: str) -> None:
-    for evaluation in (job.evaluation for job in jobs if job.evaluation.status != "ok"):
-        raise ValflowError(
-            f"{evaluation.candidate.name} was chosen, but failed {when}. {evaluation.error}"
-        )
+    def _tested(self, requests: list[FitRequest]) -> Tested | None:
+        folds = list(filter(None, map(self._result, requests)))
+        return Tested([each.candidate.name for each in requests], folds) if requests else None

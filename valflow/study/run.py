@@ -8,9 +8,10 @@ import loky
 import pandas as pd
 
 from valflow.config.config import Config
-from valflow.engine.cache import Cache
-from valflow.engine.engine import Engine, Reuse
-from valflow.engine.pools.local import LocalPool, Pool
+from valflow.engine.cache import Cache, Reuse
+from valflow.engine.engine import Engine
+from valflow.engine.pools.local import LocalPool
+from valflow.engine.scheduler import Pool
 from valflow.report.terminal.progress import Progress
 from valflow.results.study import RunResult
 from valflow.stats.ranking import rank_models
@@ -36,28 +37,18 @@ def run_studies(
         progress.refresh()
 
     with importing_from(config.folders):
-        everything = plan_studies(config, frames)
-        refuse_leaks(config, everything)
+        plans = plan_studies(config, frames)
+        refuse_leaks(config, plans)
         studies: dict[StudyLogger, Study] = {}
         with config.explaining():
             tracker.ensure_reachable()
-            pool = _pool(config, everything)
+            pool = _pool(config, plans)
         with closing(pool), closing(progress):
-            for prepared in everything:
-                with config.explaining(prepared.settings.name):
-                    workload, metrics = prepared.workload, prepared.metrics
-                    engine = Engine(
-                        workload,
-                        metrics,
-                        pool,
-                        cache,
-                        reuse,
-                        execution.timeout,
-                        on_tick,
-                        config.secrets,
-                    )
-                    logger = StudyLogger(config, prepared, engine.fingerprints, tracker, progress)
-                    studies[logger] = run_study(prepared, engine, logger)
+            engine = Engine(pool, cache, reuse, config.secrets, on_tick)
+            for plan in plans:
+                with config.explaining(plan.settings.name):
+                    logger = StudyLogger(config, plan, tracker, progress)
+                    studies[logger] = run_study(plan, engine, logger)
     cache.prune(execution.cache_gb * 1e9)
     results = [study.result for study in studies.values()]
     if ranking := rank_models(results):
@@ -72,12 +63,12 @@ def run_studies(
     return Run(result, list(studies.values()))
 
 
-def _pool(config: Config, everything: list[StudyPlan]) -> Pool:
+def _pool(config: Config, plans: list[StudyPlan]) -> Pool:
     execution = config.settings.execution
-    workloads = [prepared.workload for prepared in everything]
+    workloads = [plan.workload for plan in plans]
     if execution.cluster:
         from valflow.engine.pools.dask import DaskPool
 
         return DaskPool(execution.cluster, workloads)
-    most_at_once = max(prepared.fits for prepared in everything) + 1
+    most_at_once = max(plan.fits for plan in plans) + 1
     return LocalPool(min(execution.jobs or loky.cpu_count(), most_at_once), workloads)

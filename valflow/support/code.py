@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from valflow.support.pickled import digest
+from valflow.support.digests import digest
 from valflow.support.snapshot import CORE_PACKAGES, NOT_THE_USERS, OwnPackage, current_snapshot
 
 
 @dataclass(frozen=True)
 class Code:
+    """The packages and the user's own source that some fits run."""
+
     versions: dict[str, str]  # of released packages, by import name
     packages: dict[str, OwnPackage]  # the rest
     is_released: bool

@@ -1,18 +1,24 @@
-"""An object kept as bytes: cheap to send, and every copy made from it is fresh."""
+"""Objects as bytes, for workers and for stored models, with the modules that they need."""
 
-import hashlib
+import dis
+import importlib
 import io
 import pickle
 import sys
 from dataclasses import dataclass
-from types import FunctionType, ModuleType
+from pathlib import PurePath
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
+from valflow.support.digests import digest
+
 
 @dataclass(frozen=True)
 class Pickled:
+    """An object as bytes, with a key for its content."""
+
     content: bytes
     key: str  # equal for objects that are set up alike
     modules: frozenset[str]  # that define its classes and functions
@@ -35,13 +41,23 @@ def pickled(value: Any) -> Pickled:
     return Pickled(content, digest(canonical), frozenset(pickler.modules))
 
 
-def digest(*parts: object) -> str:
-    hashed = hashlib.sha256()
-    for part in parts:
-        content = part if isinstance(part, bytes | memoryview) else repr(part).encode()
-        hashed.update(b"%d:" % len(content))
-        hashed.update(content)
-    return hashed.hexdigest()[:32]
+def pickle_model(model: Any) -> tuple[bytes, set[str]]:
+    """A pickle that names no path of this machine, and the modules that loading it needs."""
+    pickler = _PortablePickler()
+    return pickler.bytes_of(model), pickler.modules
+
+
+def imported_by(code: CodeType) -> set[str]:
+    """The absolute imports anywhere in some code, its functions' bodies included."""
+    modules = set()
+    constants: list[Any] = []
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            if constants[-2] == 0:  # the level: how many dots lead the name
+                modules.add(instruction.argval)
+        elif instruction.opname != "EXTENDED_ARG":
+            constants.append(instruction.argval)
+    return modules.union(*(imported_by(c) for c in code.co_consts if isinstance(c, CodeType)))
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -66,3 +82,21 @@ class _Pickler(cloudpickle.Pickler):
             is_loaded = value.__module__ in sys.modules
             self.modules.add(value.__module__ if is_loaded else "__main__")
         return reduced
+
+
+class _PortablePickler(_Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ModuleType):
+            self.modules.add(value.__name__)
+            return importlib.import_module, (value.__name__,)
+        if isinstance(value, CodeType):
+            self.modules |= imported_by(value)
+            placeless = value.replace(co_filename=PurePath(value.co_filename).name)
+            return self.dispatch_table[CodeType](placeless)
+        if isinstance(value, FunctionType):
+            # Left to itself, cloudpickle would add `__file__`, a path on this machine.
+            names = {key: value.__globals__.get(key) for key in ("__name__", "__package__")}
+            self.globals_ref.setdefault(id(value.__globals__), names)
+        if isinstance(module := getattr(value, "__module__", None), str):
+            self.modules.add(module)
+        return super().reducer_override(value)

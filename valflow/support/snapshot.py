@@ -1,6 +1,5 @@
 """The user's own modules, read from disk once a run. That source is imported, keyed and shipped."""
 
-import ast
 import importlib
 import importlib.util
 import sys
@@ -13,6 +12,8 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType
 from typing import Any
+
+from valflow.support.pickled import imported_by
 
 CORE_PACKAGES = ("numpy", "scipy", "pandas", "sklearn")
 NOT_THE_USERS = {*CORE_PACKAGES, *sys.stdlib_module_names, "valflow", "cloudpickle", "__main__"}
@@ -30,7 +31,8 @@ class OwnPackage:
     @property
     def imports(self) -> set[str]:
         """The top-level names that it imports, wherever in a file they stand."""
-        return {name for source in self.files.values() for name in _imports(source)}
+        modules = (name for source in self.files.values() for name in imports_of(source))
+        return {name.partition(".")[0] for name in modules}
 
 
 class Snapshot:
@@ -133,11 +135,8 @@ def _spec_of(name: str) -> ModuleSpec | None:
 
 
 @cache
-def _imports(source: bytes) -> frozenset[str]:
+def imports_of(source: bytes) -> set[str]:
     try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):
-        return frozenset()
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
-    return frozenset(name.partition(".")[0] for name in names)
+        return imported_by(compile(source, "", "exec", dont_inherit=True))
+    except (SyntaxError, ValueError):  # then nothing imports this file
+        return set()

@@ -1,12 +1,12 @@
 """Tracebacks go into files, so that a message stays short and can point to its details."""
 
-import hashlib
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from traceback import format_exception
 
 from valflow.errors import ValflowError
+from valflow.support.digests import digest
 from valflow.support.secrets import redact_message
 
 FOLDER = ".valflow"  # in the working folder
@@ -28,7 +28,7 @@ def with_details(message: str, traceback: str, secrets: Mapping[str, str]) -> st
     if not traceback:
         return message
     content = redact_message(traceback, secrets).encode("utf-8", "backslashreplace")
-    name = f"{hashlib.sha256(content).hexdigest()[:8]}.txt"
+    name = f"{digest(content)[:8]}.txt"
     try:
         path = project_folder(Path(), "errors") / name
         path.write_bytes(content)

@@ -1,8 +1,9 @@
 """Names that MLflow accepts as the key of a metric, param or tag."""
 
-import hashlib
 import re
 from functools import lru_cache
+
+from valflow.support.digests import short_digest
 
 LONGEST_KEY = 250
 OWN_PARAMS = frozenset({"candidate", "model", "estimator", "fold", "repeat", "split", "test_split"})
@@ -24,8 +25,3 @@ def safe_key(text: str) -> str:
 def param_key(name: str) -> str:
     """A hyperparameter's key: its name as written, unless valflow logs a param of that name."""
     return safe_key(f"hyperparameter.{name}" if name in OWN_PARAMS else name)
-
-
-def short_digest(*parts: str) -> str:
-    """Stands for any text in a key or a search filter."""
-    return hashlib.sha256(repr(parts).encode("utf-8")).hexdigest()[:16]

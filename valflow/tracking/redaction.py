@@ -23,6 +23,8 @@ _QUOTED = re.compile(r'(?<=title=")[^"]*|(?<=aria-label=")[^"]*')
 
 
 class Redactor:
+    """Replaces each secret with the name of its variable."""
+
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._secrets = dict(secrets)
         # In a table of scores, the digits of `${TREES}` would turn up by chance.

@@ -11,26 +11,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from valflow.support.secrets import redact
-from valflow.tracking.events import (
-    CandidateInfo,
+from valflow.tracking.keys import param_key
+from valflow.tracking.messages import (
     FoldEvent,
     FoldKind,
+    StoreCommands,
+    StudyCommands,
     StudyStart,
     WriterSettings,
     now,
 )
-from valflow.tracking.keys import param_key
 from valflow.tracking.redaction import Redactor
 from valflow.tracking.store.location import resolve_uri, sqlite_file
 from valflow.tracking.writer_client import WriterClient
 
 if TYPE_CHECKING:
-    from valflow.results.folds import Candidate, FoldResult, Learned, Split
-    from valflow.results.looks import Look, Looks
-    from valflow.results.package import ModelPackage
-    from valflow.results.study import StudyResult
+    from valflow.results.candidate import Candidate
+    from valflow.results.folds import FoldResult, Learned, Split
+    from valflow.results.study import RunIds, StudyResult
+    from valflow.serving.folder import ModelPackage
+    from valflow.tracking.messages import Look, Looks
 
-__all__ = ["StudyStart", "TrackedStudy", "Tracker"]
 
 FEATURES_PER_FOLD = 100  # the largest coefficients or importances; result.json has the rest
 
@@ -73,7 +74,7 @@ class Tracker:
         if self._is_local:
             self._writer.check()
         else:
-            self._writer.call("ping")
+            self._writer.call(None, StoreCommands.ping)
 
     def raise_if_failed(self) -> None:
         self._writer.check()
@@ -93,17 +94,19 @@ class Tracker:
         self._writer.start_sending()
         # To resume may be to wait for another process, whose folds are then in the cache.
         send = self._writer.call if self._resume else self._writer.post
-        send("start", self._studies, start, now())
+        send(None, StoreCommands.start, self._studies, start, now())
         return TrackedStudy(self._writer, self._studies, self._redactor, self._fold_runs)
 
 
 class TrackedStudy:
+    """One study's commands to the writing process."""
+
     def __init__(
         self, writer: WriterClient, number: int, redactor: Redactor, fold_runs: bool
     ) -> None:
         self._writer, self._redactor, self._fold_runs = writer, redactor, fold_runs
-        self._study = ("study", number)
-        self._candidates: dict[tuple[str, str], CandidateInfo] = {}
+        self._study = number
+        self._candidates: dict[Candidate, dict[str, str]] = {}
 
     def fold(
         self,
@@ -114,7 +117,7 @@ class TrackedStudy:
         kind: FoldKind = "fold",
         test_split: int | None = None,
     ) -> None:
-        if not self._fold_runs or candidate.key == "baseline":
+        if not self._fold_runs:
             return
         scored = "test" if kind == "test_fold" else "val"
         metrics, undefined = {}, []
@@ -130,8 +133,10 @@ class TrackedStudy:
         }
         metrics["seconds"] = float(result.seconds)
         end = now()
+        params = self._params_of(candidate)
         event = FoldEvent(
-            self._describe(candidate),
+            params["candidate"],
+            params,
             kind,
             int(index),
             test_split,
@@ -142,52 +147,46 @@ class TrackedStudy:
             end if result.reused else end - int(result.seconds * 1000),
             end,
         )
-        self._writer.add(*self._study, "fold", event)
+        self._writer.add(self._study, StudyCommands.fold, event)
 
     def looks(self, look: Look) -> list[Looks]:
         """Records this look, and returns all in the store that may be at the same rows."""
-        return list(self._writer.call(*self._study, "looks", look))
+        return self._writer.call(self._study, StudyCommands.looks, look)
 
-    def summarise(self, result: StudyResult, candidates: list[Candidate]) -> None:
-        """Fills in the run ids of `result`, and logs its candidates and figures."""
-        described = {each.name: self._describe(each) for each in candidates}
-        in_order = [described[each.name] for each in result.candidates]
-        result.run_id, result.baseline.run_id, run_ids = self._writer.call(
-            *self._study, "run_ids", in_order
-        )
-        for candidate, run_id in zip(result.candidates, run_ids, strict=True):
-            candidate.run_id = run_id
-        self._writer.post(*self._study, "summarise", self._redactor.result(result))
+    def run_ids(self, candidates: list[Candidate]) -> RunIds:
+        """Opens the runs that are not open yet."""
+        params = [self._params_of(each) for each in candidates]
+        return self._writer.call(self._study, StudyCommands.run_ids, params)
+
+    def summarise(self, result: StudyResult) -> None:
+        self._writer.post(self._study, StudyCommands.summarise, self._redactor.result(result))
 
     def artifacts(self, files: Mapping[str, bytes]) -> None:
         hidden = {name: self._redactor.file(name, content) for name, content in files.items()}
-        self._writer.post(*self._study, "artifacts", hidden)
+        self._writer.post(self._study, StudyCommands.artifacts, hidden)
 
     def model(self, package: ModelPackage) -> str:
         """The model's URI. Its files are stored by the time `register` or `finish` returns."""
-        model_uri = self._writer.call(*self._study, "reserve_model")
-        self._writer.post(*self._study, "store_model", package)
-        return str(model_uri)
+        model_uri = self._writer.call(self._study, StudyCommands.reserve_model)
+        self._writer.post(self._study, StudyCommands.store_model, package)
+        return model_uri
 
     def register(self, name: str, alias: str | None) -> str:
-        return str(self._writer.call(*self._study, "register", name, alias))
+        return self._writer.call(self._study, StudyCommands.register, name, alias)
 
     def finish(self, result: StudyResult) -> None:
         """Returns once everything is stored."""
-        hidden = self._redactor.result(result)
-        self._writer.call(*self._study, "finish", hidden, hidden.model_dump_json())
+        self._writer.call(self._study, StudyCommands.finish, self._redactor.result(result))
         self._writer.stop_sending()
 
-    def _describe(self, candidate: Candidate) -> CandidateInfo:
-        identity = candidate.name, candidate.key
-        if identity not in self._candidates:
+    def _params_of(self, candidate: Candidate) -> dict[str, str]:
+        if candidate not in self._candidates:
             settings = candidate.fixed | candidate.params
             params = {param_key(name): value for name, value in settings.items()}
             params |= {"candidate": candidate.name, "model": candidate.model}
             params["estimator"] = candidate.estimator
-            hidden = {key: self._redactor.text(value) for key, value in params.items()}
-            self._candidates[identity] = CandidateInfo(hidden["candidate"], hidden)
-        return self._candidates[identity]
+            self._candidates[candidate] = {k: self._redactor.text(v) for k, v in params.items()}
+        return self._candidates[candidate]
 
 
 def _learned(learned: Learned) -> dict[str, float]:

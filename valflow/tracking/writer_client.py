@@ -5,24 +5,28 @@ import itertools
 import math
 import os
 import pickle
-import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 from valflow.errors import InputError, ValflowError
 from valflow.support import processes
+from valflow.support.phrases import notify
 from valflow.support.secrets import redact_message
 from valflow.support.tracebacks import with_details
-from valflow.tracking.events import SECONDS_TO_STOP, STOP, Message, WriterSettings
+from valflow.tracking.messages import SECONDS_TO_STOP, STOP, Message, StoreCommands, WriterSettings
 from valflow.tracking.writer.service import serve
 
 PATIENCE_VARIABLE = "VALFLOW_STORE_PATIENCE"
 PATIENCE_SECONDS = 300
 GO_ON = "Finished fits are kept: run the same command with --resume to go on."
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Command = Callable[Concatenate[Any, P], R]  # a method of StoreCommands or StudyCommands
 
 _BATCH_SECONDS = 1.0
 _numbers = itertools.count()
@@ -31,13 +35,15 @@ _idle: dict[int, processes.Child] = {}  # by owner, since a forked process inher
 
 
 class WriterClient:
+    """Sends commands to the writing process, and reads its answers."""
+
     def __init__(
         self, settings: WriterSettings, shown_uri: str, secrets: Mapping[str, str]
     ) -> None:
         self._patience = _patience()
         self._shown_uri, self._secrets = shown_uri, secrets
         self._number = next(_numbers)
-        self._outbox: deque[Message] = deque()
+        self._outbox: deque[Message | WriterSettings] = deque()
         self._wake = threading.Event()
         self._sender: threading.Thread | None = None
         self._is_sending = self._is_stopping = self._has_studies = False
@@ -45,7 +51,7 @@ class WriterClient:
         self._failure: str | None = None
         self._outage: str | None = None
         self._child = _idle_child() or processes.Child(serve)
-        self.post("open", replace(settings, number=self._number))
+        self._post(replace(settings, number=self._number))
 
     def start_sending(self) -> None:
         """From here on a thread does the sending. Until then the process can still fork."""
@@ -62,29 +68,25 @@ class WriterClient:
             self._sender.join(timeout)
             self._sender = None
 
-    def add(self, *message: Any) -> None:
+    def add(self, study: int | None, command: Command[P, R], *a: P.args, **_: P.kwargs) -> None:
         """Sends it with the next batch."""
-        self._outbox.append(message)
+        self._outbox.append(Message(study, command.__name__, a))
 
-    def post(self, *message: Any) -> None:
+    def post(self, study: int | None, command: Command[P, R], *a: P.args, **_: P.kwargs) -> None:
         """Sends it now, without waiting for it to be carried out."""
-        self._outbox.append(message)
-        if self._sender is None:
-            self._send()
-        else:
-            self._wake.set()
+        self._post(Message(study, command.__name__, a))
 
-    def call(self, *message: Any) -> Any:
+    def call(self, study: int | None, command: Command[P, R], *a: P.args, **_: P.kwargs) -> R:
         """Waits for the answer: for ever while the store works, else as long as patience lasts."""
         self.check()
-        self.post("call", *message)
+        self._post(Message(study, command.__name__, a, is_call=True))
         deadline = math.inf
         while not (answers := self._receive(0.1)):
             if self._outage is None:
                 deadline = math.inf
             elif deadline == math.inf:
                 deadline = time.monotonic() + self._patience
-                _say(f"Waiting up to {self._patience:g} s for {self._shown_uri} to come back.")
+                notify(f"Waiting up to {self._patience:g} s for {self._shown_uri} to come back.")
             elif time.monotonic() > deadline:
                 self._fail(
                     f"The tracking store at {self._shown_uri} did not come back within "
@@ -106,7 +108,7 @@ class WriterClient:
                 is_sound = True
         finally:
             if is_sound and not self._child.is_forked and os.getpid() not in _idle:
-                self.post("release")
+                self.post(None, StoreCommands.release)
                 _idle[os.getpid()] = self._child
             elif is_sound:
                 self._child.kill()  # everything is stored; its teardown would only cost time
@@ -127,11 +129,18 @@ class WriterClient:
 
     def _close_studies(self, error: str | None) -> None:
         self.check()
-        self.post("call", "close", error)
+        self._post(Message(None, StoreCommands.close.__name__, (error,), is_call=True))
         while self._outage is None:
             if self._receive(0.1):
                 return
         raise ValflowError(self._outage)
+
+    def _post(self, message: Message | WriterSettings) -> None:
+        self._outbox.append(message)
+        if self._sender is None:
+            self._send()
+        else:
+            self._wake.set()
 
     def _keep_sending(self) -> None:
         while self._is_sending:
@@ -172,7 +181,7 @@ class WriterClient:
                 message, traceback = content
                 self._fail(message.replace("{uri}", self._shown_uri), traceback)
             if kind == "notice":
-                _say(content)
+                notify(content)
             else:
                 self._note_outage(content)
         return []
@@ -180,10 +189,10 @@ class WriterClient:
     def _note_outage(self, reason: str | None) -> None:
         self._outage = reason
         if reason is None:
-            _say(f"{self._shown_uri} is back; logging is catching up.")
+            notify(f"{self._shown_uri} is back; logging is catching up.")
         else:
             notice = f"{self._shown_uri} does not answer ({reason}). Fitting goes on."
-            _say(redact_message(notice, self._secrets))
+            notify(redact_message(notice, self._secrets))
 
     def _fail(self, message: str, traceback: str = "") -> NoReturn:
         message = with_details(redact_message(message, self._secrets), traceback, self._secrets)
@@ -205,7 +214,3 @@ def _patience() -> float:
         if 0 <= float(text) < math.inf:
             return float(text)
     raise InputError(f"{PATIENCE_VARIABLE} must be a number of seconds, such as 600; got {text!r}.")
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)

@@ -30,11 +30,13 @@ _GAPS = ["", "NA", "NaN", "nan", "null", "NULL", "?"]
 
 
 class QuotingError(InputError):
-    pass
+    """A quote that is never closed, or stands within a cell."""
 
 
 @dataclass(frozen=True)
 class Text:
+    """A decoded text file, and how its cells are separated."""
+
     file: File
     read: ReadSettings
     separator: str
@@ -221,8 +223,7 @@ def _arrow_table(text: Text, layout: Layout, types: dict[str, pa.DataType]) -> p
                 use_threads=False,  # the process is yet to start its workers
             ),
             arrow_csv.ParseOptions(
-                delimiter=text.separator,
-                quote_char='"' if text.quoted else False,
+                delimiter=text.separator, quote_char='"' if text.quoted else False
             ),
             arrow_csv.ConvertOptions(column_types=types, null_values=_GAPS),
         )

@@ -31,6 +31,8 @@ _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
 
 @dataclass(frozen=True)
 class File:
+    """A data file, opened and decompressed."""
+
     name: str  # safe to print
     content: Path | bytes
     suffix: str  # of the format, under any compression

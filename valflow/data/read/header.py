@@ -19,6 +19,8 @@ CELLS_AT_ONCE = 500_000
 
 
 class SourceRow(NamedTuple):
+    """One of the first rows of a text file or a sheet."""
+
     line: int  # its first, counted from 1
     cells: list[str]
 
@@ -36,6 +38,8 @@ class Expected:
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table's header and data start."""
+
     header: list[str]
     lines_above: int  # the data starts after this line
     findings: list[Finding] = field(default_factory=list)

@@ -12,6 +12,7 @@ from valflow.data.read.header import Expected
 from valflow.data.read.table import Table, make_table, text_array
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text
+from valflow.support.phrases import flattened
 
 
 def read_records(file: File, read: ReadSettings, expected: Expected) -> Table:
@@ -21,7 +22,7 @@ def read_records(file: File, read: ReadSettings, expected: Expected) -> Table:
         if not isinstance(record, dict):
             message = f'{file.name}, {place}, is not a JSON object such as {{"age": 31}}.'
             raise InputError(message, "path")
-        for name, value in _flattened(record):
+        for name, value in flattened(record):
             column = columns.setdefault(name, [])
             if len(column) != len(places):
                 column[len(places) :] = [None] * (len(places) - len(column))
@@ -51,14 +52,6 @@ def _records(file: File, read: ReadSettings) -> Iterator[tuple[str, Any]]:
                 "Write one object on each line.",
                 "path",
             ) from None
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
 
 
 def _array(cells: list[Any]) -> Any:

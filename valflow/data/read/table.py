@@ -19,6 +19,8 @@ UNNAMED = "Unnamed: "  # and the column's position, as in pandas
 
 @dataclass
 class Table:
+    """Untyped columns, with their names and their source."""
+
     source: str  # for error messages; it holds no credentials
     # Indexed by position. Cells of text files and workbooks are text, and empty ones are NaN.
     frame: pd.DataFrame

@@ -11,6 +11,7 @@ from valflow.data.read.header import HEAD_ROWS, Expected, SourceRow, columns_of,
 from valflow.data.read.table import Table, make_table
 from valflow.errors import InputError, nearest
 from valflow.runtime.cells import as_text, folded, matches
+from valflow.support.phrases import quoted
 
 
 def read_workbook(file: File, read: ReadSettings, expected: Expected) -> Table:
@@ -66,7 +67,7 @@ def _choose_sheet(source: str, workbook: Any, wanted: int | str | None, expected
         if len(filled) > 1:
             filled = [sheet for sheet in filled if _holds_data(sheet, expected)] or filled
         if len(filled) > 1:
-            listed = ", ".join(repr(sheet.name) for sheet in filled)
+            listed = quoted(sheet.name for sheet in filled)
             message = f"{source} has data on several sheets: {listed}. Name one in `read.sheet`."
             raise InputError(message, "read", "sheet")
         return filled[0]

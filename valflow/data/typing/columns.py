@@ -31,6 +31,8 @@ _DATE_NAME = re.compile(r"(^|[^a-z])(date|day|datum)([^a-z]|$)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Column:
+    """A typed column, with the rule that typed it."""
+
     values: Any  # an array of the rule's type
     rule: ColumnRule
     remarks: list[str] = field(default_factory=list)  # keys of notes.REMARKS

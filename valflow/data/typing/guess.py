@@ -18,6 +18,8 @@ _QUANTITY = re.compile(r"([+-]?\d[\d.,]*) ?([^\d\s.,+-][^\d\s]{0,11}[23]?)")
 
 
 class Guess(NamedTuple):
+    """The type that most of a column's values have."""
+
     type: ColumnType
     remark: str | None = None
     unit: str = ""

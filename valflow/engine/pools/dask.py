@@ -4,14 +4,15 @@ import contextlib
 import queue
 import time
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from concurrent.futures import CancelledError
 from typing import Any
 
 from valflow.config.imports import import_module
 from valflow.engine.pools import dask_worker
+from valflow.engine.requests import Failure, Workload
 from valflow.engine.scheduler import Scheduler
-from valflow.engine.tasks import Failure, FitTask, Reply, Workload
+from valflow.engine.tasks import FitTask, Reply
 from valflow.errors import ValflowError
 from valflow.support.code import environment_of
 
@@ -24,6 +25,8 @@ _RESUME = "Finished folds are kept: run again with --resume."
 
 
 class DaskPool:
+    """Workers behind a Dask scheduler."""
+
     cores = 1
 
     def __init__(self, address: str, workloads: list[Workload]) -> None:
@@ -56,7 +59,7 @@ class DaskPool:
     def size(self) -> int:
         return max(len(self._slots), 1)
 
-    def dispatch(self, workload: Workload, scheduler: Scheduler) -> None:
+    def dispatch(self, workloads: Mapping[str, Workload], scheduler: Scheduler) -> None:
         self._count_workers()
         busy = {slot for slot, _ in self._running.values()}
         for slot in self._slots:
@@ -64,7 +67,7 @@ class DaskPool:
                 future = self._client.submit(
                     dask_worker.run_batch,
                     self._name,
-                    self._share(workload),
+                    self._share(workloads[tasks[0].workload]),
                     dask_worker.Batch(tasks),
                     workers=[slot[0]],
                     pure=False,

@@ -14,8 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from valflow.engine.pools.local import LocalPool
+from valflow.engine.requests import Workload
 from valflow.engine.scheduler import Scheduler
-from valflow.engine.tasks import FitTask, Reply, Workload
+from valflow.engine.tasks import FitTask, Reply
 from valflow.support.code import environment_of
 
 IDLE_SECONDS = 300  # after which a process is ended, in case its driver has died
@@ -57,7 +58,7 @@ class _Seat:
         replies: list[Reply] = []
         with self.in_use:
             while len(replies) < len(tasks) and self.is_wanted:
-                self.pool.dispatch(workload, scheduler)
+                self.pool.dispatch({workload.token: workload}, scheduler)
                 self.pool.cancel(self.cancelled)
                 replies += self.pool.collect(scheduler, 0.1)
             self.used_at = time.monotonic()

@@ -1,13 +1,13 @@
 """Workers on this machine. One that dies or hangs is replaced, and costs only its own task."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from multiprocessing.connection import wait
-from typing import Protocol
 
 from valflow.engine.pools.worker import Worker
+from valflow.engine.requests import Failure, Workload
 from valflow.engine.scheduler import Scheduler
-from valflow.engine.tasks import Failure, Reply, Workload
+from valflow.engine.tasks import Reply
 
 _SECONDS_AHEAD = 0.2  # of short tasks, sent at once so that a worker never waits for the driver
 
@@ -16,33 +16,16 @@ _SECONDS_OF_GRACE = 1.0  # for a cancelled task to end by itself, which is cheap
 _idle_workers: list[Worker] = []
 
 
-class Pool(Protocol):
-    cores: int  # that one task may use, if it runs alone
-
-    @property
-    def size(self) -> int:
-        """The number of tasks that run at once."""
-
-    def dispatch(self, workload: Workload, scheduler: Scheduler) -> None:
-        """Gives work to every worker that has room for it."""
-
-    def collect(self, scheduler: Scheduler, seconds: float) -> list[Reply]:
-        """Waits up to `seconds` for replies. Tasks that were lost go back into the backlog."""
-
-    def cancel(self, numbers: Collection[int]) -> None:
-        """Stops these tasks if they are running. A reply to them may still come."""
-
-    def close(self) -> None: ...
-
-
 class LocalPool:
+    """Worker processes on this machine."""
+
     def __init__(self, size: int, workloads: list[Workload]) -> None:
         self.size = self.cores = size
         self._workloads = workloads
         self._workers = [self._worker() for _ in range(size)]
         self._cancelled: dict[int, float] = {}  # task -> when its worker is killed
 
-    def dispatch(self, workload: Workload, scheduler: Scheduler) -> None:
+    def dispatch(self, workloads: Mapping[str, Workload], scheduler: Scheduler) -> None:
         slots = sorted(range(self.size), key=lambda slot: len(self._workers[slot].tasks))
         for slot in slots:
             worker = self._workers[slot]
@@ -50,7 +33,7 @@ class LocalPool:
             if queued < _SECONDS_AHEAD / 2:
                 tasks = scheduler.take(slot, _SECONDS_AHEAD - queued, is_idle=not worker.tasks)
                 if tasks:
-                    worker.send(workload, tasks)
+                    worker.send(workloads[tasks[0].workload], tasks)
 
     def collect(self, scheduler: Scheduler, seconds: float) -> list[Reply]:
         ready = wait([worker.connection for worker in self._workers], seconds)

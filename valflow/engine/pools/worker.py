@@ -14,8 +14,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from valflow.engine.requests import Failure, Workload
 from valflow.engine.runner import Runner, failure_of
-from valflow.engine.tasks import Failure, FitTask, Reply, Workload
+from valflow.engine.tasks import FitTask, Reply
 from valflow.support.processes import Child, kill_group, will_fork
 from valflow.support.snapshot import Snapshot
 
@@ -24,6 +25,8 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 
 class Worker:
+    """The driver's handle on one worker process."""
+
     def __init__(self, workloads: list[Workload]) -> None:
         """A forked worker inherits `workloads`; any other is sent each when it needs it."""
         inherited = {each.token: each for each in workloads} if will_fork() else {}

@@ -15,6 +15,8 @@ LOG_FROM_RATIO = 30
 
 @dataclass(frozen=True)
 class Axis:
+    """One axis of a chart: its range and its ticks."""
+
     title: str
     low: float
     high: float

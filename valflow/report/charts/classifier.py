@@ -64,7 +64,7 @@ def classifier_figures(result: StudyResult, rows: pd.DataFrame) -> list[Figure]:
         positive, values = actual[kept] == index, scores.iloc[kept, index].to_numpy()
         if positive.any() and not positive.all():
             name = "" if binary else shortened(names[index], 24)
-            sweep = curves.sweep(positive, np.nan_to_num(values), weights)
+            sweep = curves.curve(positive, np.nan_to_num(values), weights)
             drawn.append(OneClass(name, colour, positive, values, weights, sweep))
     if not drawn:
         return figures

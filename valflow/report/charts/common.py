@@ -12,6 +12,8 @@ ROW_HEIGHT = 22
 
 
 class RangeBar(NamedTuple):
+    """One row of a chart of ranges."""
+
     name: str
     value: float | None
     low: float | None

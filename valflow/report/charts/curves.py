@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from valflow.metrics.tallies import Ranked
+
 MOST_POINTS = 300
 
 
@@ -36,17 +38,15 @@ class Curve:
         return (self.tp + self.fp[-1] - self.fp) / (self.tp[-1] + self.fp[-1])
 
 
-def sweep(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Curve:
+def curve(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Curve:
     """Needs both classes, and weights above zero. Long curves are thinned evenly."""
-    order = np.argsort(-scores)
-    scores, positive, weights = scores[order], positive[order], weights[order]
-    ends = np.append(np.flatnonzero(np.diff(scores)), len(scores) - 1)
-    tp, fp = np.cumsum(weights * positive)[ends], np.cumsum(weights * ~positive)[ends]
-    kept = np.arange(len(ends))
-    if len(ends) > MOST_POINTS:
+    ranked = Ranked(scores, positive, weights)
+    tp, fp = ranked.members_so_far, ranked.others_so_far
+    kept = np.arange(len(tp))
+    if len(tp) > MOST_POINTS:
         travelled = tp / tp[-1] + fp / fp[-1]
         kept = np.unique(np.searchsorted(travelled, np.linspace(0, 2, MOST_POINTS)))
-    return Curve(scores[ends][kept], tp[kept], fp[kept])
+    return Curve(ranked.scores[kept], tp[kept], fp[kept])
 
 
 def calibration(

@@ -20,8 +20,7 @@ from valflow.report.charts.svg import (
     text,
 )
 from valflow.report.digits import Digits
-from valflow.report.quadrants import NAMES, dividing_score
-from valflow.report.shortlist import mean_of, ranked, sign_of
+from valflow.report.shortlist import NAMES, dividing_score, ranked
 from valflow.results.study import CandidateResult, Estimate, Ranking, StudyResult
 
 MOST_POINTS = 2_000
@@ -31,9 +30,9 @@ WHISKER = 130
 
 def whisker_axis(result: StudyResult) -> axes.Axis:
     """From the best candidate to the baseline, so that one wild score does not flatten the rest."""
-    values = [mean_of(result.baseline.val, result.metric)]
+    values = [result.mean(result.baseline.val)]
     for each in (ranked(result)[0], result.chosen_candidate):
-        values.append(mean_of(each.val, result.metric))
+        values.append(result.mean(each.val))
         values += [each.interval.low, each.interval.high] if each.interval else []
     return axes.linear("", np.array(values, dtype=float))
 
@@ -65,7 +64,7 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
     if divide is None or not scored:
         return []
     means = _means(result, scored)
-    baseline = mean_of(result.baseline.val, metric) or 0.0
+    baseline = result.mean(result.baseline.val, metric) or 0.0
     # Scores far beyond the baseline's stand at the edge.
     reach = 3 * abs(baseline - divide) or np.inf
     shown = means.clip(divide - reach, divide + reach)
@@ -77,7 +76,7 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
     plot.horizontal(divide)
     plot.vertical(divide)
     for (small_train, small_val), name in NAMES.items():
-        on_left, below = (small == (sign_of(result) > 0) for small in (small_train, small_val))
+        on_left, below = (small == (result.sign < 0) for small in (small_train, small_val))
         x, anchor = (plot.left + 4, "start") if on_left else (plot.right - 4, "end")
         y = plot.bottom - 5 if below else plot.top + 11
         plot.parts.append(text(x, y, name, anchor, class_="corner"))
@@ -169,14 +168,12 @@ def rank_figure(ranking: Ranking) -> Figure:
 
 def _scored(result: StudyResult) -> list[CandidateResult]:
     return [
-        each
-        for each in ranked(result)
-        if each.status == "ok" and mean_of(each.val, result.metric) is not None
+        each for each in ranked(result) if each.status == "ok" and result.mean(each.val) is not None
     ]
 
 
 def _means(result: StudyResult, candidates: list[CandidateResult]) -> np.ndarray:
-    means = [(mean_of(c.train, result.metric), mean_of(c.val, result.metric)) for c in candidates]
+    means = [(result.mean(c.train), result.mean(c.val)) for c in candidates]
     return np.array(means, dtype=float).reshape(-1, 2)
 
 

@@ -13,8 +13,8 @@ from valflow.report.charts.svg import (
     label,
     text,
 )
-from valflow.report.digits import counted
 from valflow.results.study import SplitSize, StudyResult
+from valflow.support.phrases import counted
 
 TRAINING, TEST, UNUSED = "#c9d3e0", "#8e5bb5", "#f3f5f8"
 SHOWN = 5
@@ -22,6 +22,8 @@ LEFT, BAR, LINE = 150, 590, 21
 
 
 class Bar(NamedTuple):
+    """One split, drawn as a bar of rows."""
+
     name: str
     sizes: str
     parts: list[tuple[int, int, str]]  # first row, rows, colour

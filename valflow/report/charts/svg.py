@@ -17,6 +17,8 @@ WIDTH, HEIGHT, WIDE = 460, 290, 940
 
 
 class LegendEntry(NamedTuple):
+    """One entry of a chart's legend."""
+
     label: str
     colour: str
     shape: str = "dot"  # or ring, or dashes
@@ -24,6 +26,8 @@ class LegendEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class Figure:
+    """A finished chart, with its title and caption."""
+
     title: str
     svg: Markup
     caption: str = ""
@@ -56,6 +60,8 @@ def drawing(width: float, height: float, parts: Iterable[str], name: str) -> Mar
 
 
 class Plot:
+    """Marks between two axes."""
+
     def __init__(
         self, x: Axis, y: Axis, *, width: int = WIDTH, height: int = HEIGHT, left: int = 0
     ) -> None:

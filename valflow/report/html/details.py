@@ -4,9 +4,8 @@ from valflow.report import sentences
 from valflow.report.charts.scores import whisker, whisker_axis
 from valflow.report.charts.variation import largest_features
 from valflow.report.digits import Digits, p_value
-from valflow.report.listings import MARKS, Listing, ListingRow, leaderboard_key
-from valflow.report.quadrants import dividing_score, quadrant
-from valflow.report.shortlist import leaders, mean_of, standing
+from valflow.report.listings import MARKS, Listing, Row, leaderboard_key
+from valflow.report.shortlist import dividing_score, leaders, quadrant, standing
 from valflow.results.study import Series, SplitSize, StudyResult
 
 MOST_FOLDS = 50
@@ -26,18 +25,18 @@ def leaderboard(result: StudyResult, most: int) -> Listing:
             digits.spread(each.train.get(metric)),
             digits.spread(each.val.get(metric)),
             digits.interval(each.interval),
-            whisker(axis, mean_of(each.val, metric), each.interval),
+            whisker(axis, result.mean(each.val, metric), each.interval),
             p_value(versus.p_adjusted if versus else None),
             quadrant(result, each, divide),
         ]
-        rows.append(ListingRow(cells, kind))
+        rows.append(Row(cells, kind))
     notes = [leaderboard_key(result, rows), *sentences.undefined(result, [metric])]
     if compared := len(rows) > 1:
         notes[0] += " p tests the difference from the chosen one, corrected for testing many."
     baseline = result.baseline
     scores = [digits.spread(side.get(metric)) for side in (baseline.train, baseline.val)]
-    mark = whisker(axis, mean_of(baseline.val, metric), None)
-    rows.append(ListingRow(["", baseline.name, *scores, "", mark, "", ""], "baseline"))
+    mark = whisker(axis, result.mean(baseline.val, metric), None)
+    rows.append(Row(["", baseline.name, *scores, "", mark, "", ""], "baseline"))
     header = ["", "candidate", f"training {metric}", f"validation {metric}", "95% interval"]
     return Listing([*header, "", "p" if compared else "", "fit"], rows, notes, words=(1, 7))
 
@@ -46,7 +45,7 @@ def all_metrics(result: StudyResult, most: int) -> Listing:
     digits = {metric: Digits.of(result, metric) for metric in result.directions}
     scored = [(each.name, each.val, standing(result, each)) for _, each in leaders(result, most)]
     rows = [
-        ListingRow([name, *(write(mean_of(val, metric)) for metric, write in digits.items())], kind)
+        Row([name, *(write(result.mean(val, metric)) for metric, write in digits.items())], kind)
         for name, val, kind in [*scored, (result.baseline.name, result.baseline.val, "baseline")]
     ]
     return Listing(["candidate", *digits], rows, sentences.undefined(result, digits))
@@ -90,10 +89,7 @@ def tested_splits(result: StudyResult) -> Listing:
     ]
     listing = _by_split(result.protocol.test, columns)
     choices = iter(result.test_choices)
-    rows = [
-        ListingRow([*cells, "" if kind else next(choices, "")], kind)
-        for cells, kind in listing.rows
-    ]
+    rows = [Row([*cells, "" if kind else next(choices, "")], kind) for cells, kind in listing.rows]
     header = [*listing.header, "chosen there"]
     return Listing(header, rows, listing.notes, words=(0, len(header) - 1))
 
@@ -103,12 +99,10 @@ def _by_split(splits: list[SplitSize], columns: list[tuple[str, Series | None, D
     rows = []
     for index, split in enumerate(splits[:MOST_FOLDS]):
         values = (digits(series.folds[index]) for _, series, digits in present)
-        rows.append(ListingRow([split.name, f"{split.scored:,}", *values]))
+        rows.append(Row([split.name, f"{split.scored:,}", *values]))
     if len(splits) > 1:
-        rows.append(
-            ListingRow(["mean", "", *(d(series.mean) for _, series, d in present)], "total")
-        )
-        rows.append(ListingRow(["std", "", *(d(series.std) for _, series, d in present)], "total"))
+        rows.append(Row(["mean", "", *(d(series.mean) for _, series, d in present)], "total"))
+        rows.append(Row(["std", "", *(d(series.std) for _, series, d in present)], "total"))
     notes = []
     if len(splits) > MOST_FOLDS:
         notes.append(

@@ -10,12 +10,13 @@ from valflow.report.charts.classifier import classifier_figures
 from valflow.report.charts.regressor import regressor_figures
 from valflow.report.charts.split_bars import protocol_figure
 from valflow.report.charts.svg import Figure
-from valflow.report.digits import COUNTS, counted, listed, shortened
+from valflow.report.digits import COUNTS, shortened
 from valflow.report.html import details
 from valflow.report.html.templating import render
-from valflow.report.listings import Listing, ListingRow
+from valflow.report.listings import Listing, Row
 from valflow.report.shortlist import ranked
 from valflow.results.study import Ranking, StudyResult
+from valflow.support.phrases import counted, listed
 
 LEADERS = 15
 MOST_CANDIDATES = 500
@@ -28,6 +29,8 @@ OPEN_ROWS = 14
 
 @dataclass
 class PageTable:
+    """A table in the report."""
+
     listing: Listing
     title: str = ""
     folded: bool = False
@@ -35,6 +38,8 @@ class PageTable:
 
 @dataclass
 class PageSection:
+    """A section of the report."""
+
     title: str
     intro: str = ""
     figures: list[Figure] = field(default_factory=list)
@@ -110,7 +115,7 @@ def _leaderboard(result: StudyResult) -> PageSection:
 
 
 def _messages(header: str, lines: list[str]) -> Listing:
-    rows = [ListingRow([shortened(line, MESSAGE_LENGTH)]) for line in lines[:MOST_MESSAGES]]
+    rows = [Row([shortened(line, MESSAGE_LENGTH)]) for line in lines[:MOST_MESSAGES]]
     more = len(lines) - len(rows)
     return Listing([header], rows, [f"{more:,} more are in result.json."] if more else [])
 

@@ -1,4 +1,4 @@
-"""The HTML templates. Every value that goes into one is escaped."""
+"""The HTML templates, which escape every value, and a study as a notebook shows it."""
 
 from functools import cache
 from pathlib import Path
@@ -6,7 +6,12 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from valflow.report import sentences
+from valflow.report import listings, sentences
+from valflow.report.digits import COUNTS
+from valflow.results.study import StudyResult
+
+ROWS = 10
+OTHER_METRICS = 4
 
 
 def render(template: str, **values: Any) -> str:
@@ -23,3 +28,15 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,
     )
+
+
+def study_html(result: StudyResult) -> str:
+    """An HTML fragment that takes its fonts and colours from the notebook's theme."""
+    others = [name for name in result.directions if name != result.metric and name not in COUNTS]
+    tables = [
+        listings.leaderboard(result, ROWS, others[:OTHER_METRICS]),
+        listings.estimates(result, others),
+        listings.segments(result, ROWS, [result.metric]),
+        listings.per_model(result),
+    ]
+    return render("notebook.html", result=result, tables=[each for each in tables if each.rows])

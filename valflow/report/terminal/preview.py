@@ -6,11 +6,12 @@ import numpy as np
 from rich.console import Console
 
 from valflow.data.dataset import Dataset
-from valflow.report.digits import counted, listed, number, span
-from valflow.report.listings import Listing, ListingRow
+from valflow.report.digits import number, span
+from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import say, show, show_findings
 from valflow.results.folds import SplitPlan
 from valflow.results.study import Finding
+from valflow.support.phrases import counted, listed
 
 FEATURES = 60
 
@@ -35,7 +36,7 @@ def print_preview(
     say(console, plan.description)
     show(console, _splits(plan))
     console.print()
-    rows = [ListingRow([model, f"{count:,}"]) for model, count in candidates.items()]
+    rows = [Row([model, f"{count:,}"]) for model, count in candidates.items()]
     show(console, Listing(["model", "candidates"], rows))
     total = counted(sum(candidates.values()), "candidate")
     say(console, f"{total}, {counted(fits, 'fit')}; {metric} chooses.")
@@ -64,7 +65,7 @@ def _target(dataset: Dataset, plan: SplitPlan) -> str:
 
 def _columns(dataset: Dataset) -> Listing:
     kind = "numeric" if dataset.classes is None else "categorical"
-    rows = [ListingRow([name, kind, "", "", "target"], "chosen") for name in dataset.target]
+    rows = [Row([name, kind, "", "", "target"], "chosen") for name in dataset.target]
     hidden = set(dataset.features[FEATURES:])
     features = set(dataset.features)
     for name, column_type in dataset.types.items():
@@ -80,11 +81,10 @@ def _columns(dataset: Dataset) -> Listing:
         missing = column.isna().sum()
         role = ", ".join(roles) or dataset.left_out.get(name, "named by a split or a model")
         cells = [name, column_type, f"{column.nunique():,}", f"{missing:,}" if missing else ""]
-        rows.append(ListingRow([*cells, role]))
+        rows.append(Row([*cells, role]))
     unused = [(name, why) for name, why in dataset.left_out.items() if name not in dataset.types]
     rows += [
-        ListingRow([name, "", "", "", f"left out: {why}"], "dropped")
-        for name, why in unused[:FEATURES]
+        Row([name, "", "", "", f"left out: {why}"], "dropped") for name, why in unused[:FEATURES]
     ]
     more = len(hidden) + len(unused[FEATURES:])
     notes = [f"{counted(more, 'more column')} not shown."] if more else []
@@ -98,7 +98,7 @@ def _splits(plan: SplitPlan) -> Listing:
         "validation": plan.validation,
     }
     rows = [
-        ListingRow(
+        Row(
             [
                 level,
                 f"{len(splits):,}",

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from valflow.report.listings import Listing
@@ -72,23 +74,16 @@ def show(console: Console, listing: Listing) -> None:
             break
         sizes[widest] -= 1
 
-    def write(cells: list[str], style: str) -> None:
-        wrapped = [
-            [part.plain.rstrip() for part in Text(plain(cell)).wrap(console, size, overflow="fold")]
-            if cell_len(plain(cell)) > size
-            else [plain(cell)]
-            for cell, size in zip(cells, sizes, strict=True)
-        ]
-        for depth in range(max(map(len, wrapped))):
-            parts = []
-            for column, (lines, size) in enumerate(zip(wrapped, sizes, strict=True)):
-                part = lines[depth] if depth < len(lines) else ""
-                padding = " " * (size - cell_len(part))
-                parts.append(part + padding if column in listing.words else padding + part)
-            console.print(Text((" " * GAP).join(parts).rstrip(), style), soft_wrap=True)
-
-    write(listing.header, "bold")
+    table = Table(box=None, pad_edge=False, padding=(0, GAP // 2))
+    for column, (title, size) in enumerate(zip(listing.header, sizes, strict=True)):
+        side: Any = "left" if column in listing.words else "right"
+        table.add_column(Text(plain(title)), justify=side, width=size, overflow="fold")
     for row in listing.rows:
-        write(row.cells, STYLES.get(row.kind, ""))
+        table.add_row(*(Text(plain(cell)) for cell in row.cells), style=STYLES.get(row.kind))
+    whole = console.options.update_width(sum(sizes) + GAP * len(sizes))
+    for segments in console.render_lines(table, whole, pad=False):
+        line = Text.assemble(*((each.text, each.style or "") for each in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
     for note in listing.notes:
         say(console, note, "dim")

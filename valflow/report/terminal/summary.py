@@ -9,10 +9,11 @@ from rich.console import Console
 from rich.text import Text
 
 from valflow.report import listings, sentences
-from valflow.report.digits import COUNTS, Digits, counted, shortened
-from valflow.report.listings import Listing, ListingRow
+from valflow.report.digits import COUNTS, Digits, shortened
+from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import fits, plain, say, say_some, show, show_findings
 from valflow.results.study import Ranking, RunResult, StudyResult
+from valflow.support.phrases import counted
 from valflow.support.secrets import redact
 
 LEADERS = 10
@@ -110,7 +111,7 @@ def _print_ranking(ranking: Ranking, console: Console) -> None:
     if not fits(console, listing):
         pairs = zip(listing.header[1:], listing.rows[-1].cells[1:], strict=True)
         notes = [*listing.notes, "The report has each model's score on each dataset."]
-        listing = Listing(["model", "mean rank"], [ListingRow(list(pair)) for pair in pairs], notes)
+        listing = Listing(["model", "mean rank"], [Row(list(pair)) for pair in pairs], notes)
     show(console, listing)
 
 

@@ -6,6 +6,7 @@ only for as long as the client reads back what was written.
 
 import uuid
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy
@@ -33,20 +34,29 @@ Rows = dict[str, list[tuple[Any, ...]]]
 
 
 class BulkRuns:
+    """The quick writer of runs, for SQLite and PostgreSQL."""
+
+    FALLING_BACK = (
+        "This store's tables are not as valflow knows them, so runs are logged one by one, "
+        "which is slower. Upgrade valflow, or set `tracking.fold_runs: false`."
+    )
+
     def __init__(self, store: Store, tables: dict[str, sqlalchemy.Table]) -> None:
         self._store, self._tables = store, tables
         self._locations: dict[str, str] = {}
         self._is_proven = False
 
     @classmethod
-    def if_possible(cls, store: Store) -> "BulkRuns | None":
+    def if_possible(cls, store: Store, say: Callable[[str], None]) -> "BulkRuns | None":
         if store.engine.dialect.name not in ("sqlite", "postgresql"):
             return None
         schema = sqlalchemy.MetaData()
         schema.reflect(store.engine, only=lambda name, _: name in _COLUMNS, resolve_fks=False)
         found = {name: set(table.columns.keys()) for name, table in schema.tables.items()}
-        expected = {name: set(columns) for name, columns in _COLUMNS.items()}
-        return cls(store, dict(schema.tables)) if found == expected else None
+        if found == {name: set(columns) for name, columns in _COLUMNS.items()}:
+            return cls(store, dict(schema.tables))
+        say(cls.FALLING_BACK)
+        return None
 
     def write(self, records: list[RunRecord]) -> bool:
         """Fills in the `run_id` of new runs. False if they did not read back, and were removed."""

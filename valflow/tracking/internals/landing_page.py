@@ -9,6 +9,7 @@ from typing import Any
 
 from valflow.tracking.internals.views import VIEW_TAG, link, tables_of, view_key, view_link
 from valflow.tracking.store.store import every
+from valflow.tracking.store.stored import find_studies
 
 _PAGE = """<!doctype html><title>MLflow</title><script>
 const { tables, page } = SETTINGS;
@@ -38,9 +39,7 @@ def landing_page(client: Any) -> str:
 
 def latest_page(client: Any) -> str:
     """The leaderboard of the study that finished last; without one, the list of experiments."""
-    experiment_ids = [each.experiment_id for each in every(client.search_experiments)]
-    wanted = "tags.`valflow.kind` = 'study' AND attributes.status = 'FINISHED'"
-    latest = client.search_runs(experiment_ids, wanted, max_results=1, order_by=["end_time DESC"])
+    latest = find_studies(client)
     if not latest:
         return link("experiments")
     study, key = latest[0].info, view_key(latest[0].data.tags["valflow.dataset"])

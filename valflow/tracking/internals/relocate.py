@@ -1,12 +1,14 @@
 """Points a moved or copied SQLite store at the artifacts beside it. MLflow's paths are absolute."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from valflow.support.phrases import notify
 from valflow.tracking.store.location import ARTIFACTS_FOLDER, BUSY_SECONDS
 
 HOME_TAG = "valflow.home"  # on an experiment: the database's folder when it was last opened
@@ -30,6 +32,9 @@ def relocate(file: Path) -> None:
     home = home_of(file)
     elsewhere = "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?"
     with closing(sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)) as database:
+        if not all(has_column(database, *each) for each in [*_PATHS, ("experiment_tags", "value")]):
+            notify(f"MLflow's tables have changed, so {file} will not find its files if it moves.")
+            return
         if not database.execute(elsewhere, [HOME_TAG, home]).fetchall():
             return
         database.execute("BEGIN IMMEDIATE")
@@ -40,11 +45,9 @@ def relocate(file: Path) -> None:
         database.execute("COMMIT")
 
 
-def local_path(location: str) -> Path | None:
-    """The folder that an artifact location names, if it is on this machine."""
-    if location.startswith("file:"):
-        return Path(url2pathname(urlsplit(location).path))
-    return Path(location) if Path(location).is_absolute() else None
+def has_column(database: sqlite3.Connection, table: str, column: str) -> bool:
+    query = "SELECT 1 FROM pragma_table_info(?) WHERE name = ?"
+    return bool(database.execute(query, [table, column]).fetchall())
 
 
 def _repoint(database: sqlite3.Connection, old_root: str, new_root: str) -> None:
@@ -66,8 +69,5 @@ def _repoint(database: sqlite3.Connection, old_root: str, new_root: str) -> None
 
 
 def _exists(location: str) -> bool:
-    path = local_path(location)
-    try:
-        return path is not None and path.exists()
-    except OSError:  # someone else's home folder
-        return False
+    path = url2pathname(urlsplit(location).path) if location.startswith("file:") else location
+    return os.path.exists(path)  # noqa: PTH110 (does not raise for someone else's home folder)

@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from valflow.results.study import StudyResult
-from valflow.tracking.keys import param_key, safe_key, short_digest
+from valflow.support.digests import short_digest
+from valflow.tracking.keys import param_key, safe_key
 
 VIEW_TAG = "mlflow.sharedViewState."
 STUDIES = "studies"
@@ -89,7 +90,7 @@ def _sorted(result: StudyResult, wanted: str, metric: str) -> dict[str, Any]:
     return {
         "searchFilter": wanted,
         "orderByKey": _column("metrics", metric),
-        "orderByAsc": result.directions[result.metric] == "min",
+        "orderByAsc": result.sign < 0,
     }
 
 

@@ -20,6 +20,8 @@ FIRST_ANSWER_SECONDS = 5
 
 
 class Store:
+    """An MLflow tracking store."""
+
     def __init__(self, uri: str) -> None:
         self.uri = uri
         self.file = sqlite_file(uri)
@@ -27,10 +29,10 @@ class Store:
     @cached_property
     def engine(self) -> Any:
         """SQLAlchemy's way in, for a database that is opened directly."""
-        from mlflow.store.db.utils import create_sqlalchemy_engine
+        from valflow.tracking.internals.sql_store import engine_for
 
         wait = f"?timeout={BUSY_SECONDS}" if self.file and "?" not in self.uri else ""
-        return create_sqlalchemy_engine(self.uri + wait)
+        return engine_for(self.uri + wait)
 
     def prepare(self) -> None:
         """Does the slow part of opening, and fails if the store is down. Nothing is written."""
@@ -38,7 +40,7 @@ class Store:
         os.environ.setdefault("PGCONNECT_TIMEOUT", str(FIRST_ANSWER_SECONDS))
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
         if not self.exists() and self.file:
-            from valflow.tracking.internals.schema import new_sqlite_store
+            from valflow.tracking.internals.sql_store import new_sqlite_store
 
             new_sqlite_store()
 
@@ -46,25 +48,25 @@ class Store:
         if not is_database(self.uri):
             self._ask_once()
             return True
-        from valflow.tracking.internals import schema
+        from valflow.tracking.internals import sql_store
 
-        if self.file and schema.is_empty_sqlite(self.file):
+        if self.file and sql_store.is_empty_sqlite(self.file):
             return False
         with self.engine.connect() as connection:
-            return schema.holds_a_store(connection)
+            return sql_store.holds_a_store(connection)
 
     @cached_property
     def client(self) -> Any:
         """The first use creates the store, or mends the paths of one that has moved."""
         if not is_database(self.uri):
             return MlflowClient(self.uri)
-        from valflow.tracking.internals import schema
+        from valflow.tracking.internals import sql_store
 
         if self.file:
-            schema.create_sqlite(self.file)
-        with schema.alone_in(self.engine):
+            sql_store.create_sqlite(self.file)
+        with sql_store.alone_in(self.engine):
             if not self.exists():
-                schema.create_tables(self.uri)
+                sql_store.create_tables(self.uri)
         client = MlflowClient(self.uri)
         if self.file:
             relocate(self.file)

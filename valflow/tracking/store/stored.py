@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any
 
 from valflow.errors import InputError, ValflowError
 from valflow.support.secrets import redact
-from valflow.tracking.local_models import local_model
 from valflow.tracking.store.location import quieten_mlflow, resolve_uri
 
 if TYPE_CHECKING:
     from valflow.results.study import StudyResult
     from valflow.tracking.store.store import Store
 
-_STUDIES = "tags.`valflow.kind` = 'study'"
 _HEX = set("0123456789abcdef")
 
 
 @dataclass(frozen=True)
 class StoredStudy:
+    """A finished study, read back from its store."""
+
     result: StudyResult
     experiment: str
     store: Store
@@ -64,14 +64,21 @@ def read_study(run: str, uri: str | None) -> StoredStudy:
         return StoredStudy(result, store.client.get_experiment(info.experiment_id).name, store)
 
 
+def find_studies(client: Any, start: str | None = None) -> list[Any]:
+    """The run of the study that finished last, or up to five whose ids start so."""
+    from valflow.tracking.store.store import every
+
+    experiment_ids = [each.experiment_id for each in every(client.search_experiments)]
+    which = f"tags.`valflow.study` LIKE '{start}%'" if start else "attributes.status = 'FINISHED'"
+    wanted, most = f"tags.`valflow.kind` = 'study' AND {which}", 5 if start else 1
+    return client.search_runs(experiment_ids, wanted, max_results=most, order_by=["end_time DESC"])
+
+
 @contextmanager
 def model_folder(model: str, uri: str | None) -> Iterator[Path]:
     """`model` is a model URI, a study's run id or the start of one, "latest", or a folder."""
     if ":/" not in model[2:] and (Path(model) / "MLmodel").is_file():
         yield Path(model)
-        return
-    if folder := local_model(model, resolve_uri(uri)):
-        yield folder
         return
     store = open_store(uri)
     with tempfile.TemporaryDirectory() as scratch:
@@ -128,22 +135,12 @@ def _finished_study(store: Store, run: str) -> Any:
 
 
 def _find_study(store: Store, run: str) -> Any:
-    from valflow.tracking.store.store import every
-
-    client, where = store.client, redact(store.uri)
+    where = redact(store.uri)
     if run != "latest" and not (run and set(run) <= _HEX):
         raise InputError(
             f"{redact(run)!r} names no study. Give its run id, the start of that, or `latest`."
         )
-    experiment_ids = [each.experiment_id for each in every(client.search_experiments)]
-    if run == "latest":
-        wanted = f"{_STUDIES} AND attributes.status = 'FINISHED'"
-        found = client.search_runs(
-            experiment_ids, wanted, max_results=1, order_by=["end_time DESC"]
-        )
-    else:
-        wanted = f"{_STUDIES} AND tags.`valflow.study` LIKE '{run}%'"
-        found = client.search_runs(experiment_ids, wanted, max_results=5)
+    found = find_studies(store.client, None if run == "latest" else run)
     if len(found) > 1:
         ids = ", ".join(each.info.run_id for each in found)
         raise InputError(f"Several studies start with {run!r}: {ids}. Give more of the id.")

@@ -13,7 +13,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 from mlflow.entities import Run
 
-from valflow.tracking.keys import short_digest
+from valflow.support.digests import short_digest
 from valflow.tracking.store.failures import Stopped
 from valflow.tracking.writer.layout import FINGERPRINT_TAG, FORMAT, FORMAT_TAG
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from math import floor, log10
 
-from valflow.results.study import BaselineResult, CandidateResult, Finding, Series, StudyResult
+from valflow.report.digits import Digits
+from valflow.report.shortlist import ranked
+from valflow.results.study import BaselineResult, CandidateResult, Finding, StudyResult
 from valflow.tracking.internals.views import (
     STUDIES,
     candidates_search,
@@ -80,14 +81,8 @@ def candidate_description(
 
 
 def _best_first(result: StudyResult) -> list[CandidateResult]:
-    sign = 1 if result.directions[result.metric] == "min" else -1
-
-    def place(candidate: CandidateResult) -> tuple[bool, bool, float]:
-        series = candidate.val.get(result.metric)
-        mean = float("inf") if series is None or series.mean is None else sign * series.mean
-        return candidate.name != result.chosen, candidate.status != "ok", mean
-
-    return sorted(result.candidates, key=place)
+    failed = [each for each in result.candidates if each.status not in ("ok", "dropped")]
+    return sorted([*ranked(result), *failed], key=lambda each: each.name != result.chosen)
 
 
 def _outcome_links(result: StudyResult, experiment_id: str) -> dict[str, str]:
@@ -135,7 +130,7 @@ def _row(result: StudyResult, entry: Entry, experiment_id: str) -> str:
         name += " (chosen)"
     elif isinstance(entry, CandidateResult) and entry.status != "ok":
         name += f" ({entry.status})"
-    val, train = (_score(side.get(result.metric)) for side in (entry.val, entry.train))
+    val, train = _both_sides(result, entry)
     return f"| {name}&emsp; | {val}&emsp; | {train} |"  # the UI pads no cell
 
 
@@ -146,17 +141,13 @@ def _standing(result: StudyResult, entry: CandidateResult) -> str:
         role = "**Chosen.**"
     else:
         role = f"Not chosen: the final model is {_text(result.chosen)}."
-    val, train = (_score(side.get(result.metric)) for side in (entry.val, entry.train))
+    val, train = _both_sides(result, entry)
     return f"{role} Validation {_text(result.metric)} {val}; training {train}."
 
 
-def _score(series: Series | None) -> str:
-    """The mean to four significant digits, and its spread to the same place."""
-    if series is None or series.mean is None:
-        return "undefined"
-    size = abs(series.mean) or 1.0
-    style = f",.{max(0, 3 - floor(log10(size)))}f" if 1e-6 < size < 1e12 else ".3e"
-    return " ± ".join(format(each, style) for each in (series.mean, series.std) if each is not None)
+def _both_sides(result: StudyResult, entry: Entry) -> tuple[str, str]:
+    write = Digits.of(result, result.metric).spread
+    return write(entry.val.get(result.metric)), write(entry.train.get(result.metric))
 
 
 def _text(text: str, longest: int = 80) -> str:

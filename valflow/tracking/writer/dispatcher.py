@@ -10,7 +10,7 @@ from traceback import format_exception
 from typing import Any
 
 from valflow.errors import ValflowError
-from valflow.tracking.events import Message, StudyStart, WriterSettings
+from valflow.tracking.messages import Message, StoreCommands, StudyStart, WriterSettings
 from valflow.tracking.store.failures import Stopped, explain, is_outage, reason_for
 from valflow.tracking.store.location import is_database
 from valflow.tracking.store.store import Store
@@ -20,7 +20,9 @@ _LONGEST_PAUSE = 3.0
 _RACES = 3  # another study may create the same experiment, tag or model version at the same time
 
 
-class Dispatcher:
+class Dispatcher(StoreCommands):
+    """Hands each command to its study's writer."""
+
     def __init__(
         self, settings: WriterSettings, connection: Connection, stop: threading.Event
     ) -> None:
@@ -33,7 +35,7 @@ class Dispatcher:
         try:
             os.chdir(settings.folder)
             if is_database(settings.uri):
-                from valflow.tracking.internals.schema import watch_engines
+                from valflow.tracking.internals.sql_store import watch_engines
 
                 self._closing.callback(watch_engines())
             self._store.prepare()
@@ -49,14 +51,11 @@ class Dispatcher:
         return any(study.backlog for study in self._studies.values())
 
     def handle(self, message: Message) -> None:
-        """A message is `[call] [study NUMBER] COMMAND ARGUMENTS`. Only a call is answered."""
-        is_call = message[0] == "call"
-        command, *arguments = message[is_call:]
-        if command == "release":
-            self._release()
+        if message.command == self.release.__name__:
+            self.release()
         elif not self._has_failed:
-            answer = self._persist(getattr(self, f"_{command}"), *arguments)
-            if is_call and not self._has_failed:
+            answer = self._persist(self._carry_out, message)
+            if message.is_call and not self._has_failed:
                 self._tell("answer", answer)
 
     def write_backlog(self) -> None:
@@ -70,25 +69,17 @@ class Dispatcher:
                 study.abandon(status, error)
         self._studies.clear()
 
-    def _ping(self) -> None:
+    def ping(self) -> None:
         pass
 
-    def _start(self, number: int, start: StudyStart, time: int) -> None:
+    def start(self, number: int, start: StudyStart, time: int) -> None:
         if number not in self._studies:
             self._studies[number] = StudyWriter(
                 self._store, self._settings, start, time, self._stop, partial(self._tell, "notice")
             )
         self._studies[number].begin()
 
-    def _study(self, number: int, command: str, *arguments: Any) -> Any:
-        study = self._studies.get(number) or self._finished[number]
-        answer = getattr(study, command)(*arguments)
-        if command == "finish":
-            self._finished[number] = self._studies.pop(number)
-            study.close()
-        return answer
-
-    def _close(self, error: str | None) -> None:
+    def close(self, error: str | None) -> None:
         for study in self._studies.values():
             while study.backlog:
                 study.write_folds()
@@ -96,10 +87,20 @@ class Dispatcher:
             study.close()
         self._studies.clear()
 
-    def _release(self) -> None:
+    def release(self) -> None:
         """While idle, hold neither the database nor the folder."""
         self._closing.close()
         os.chdir(self._settings.folder.anchor)
+
+    def _carry_out(self, message: Message) -> Any:
+        if (number := message.study) is None:
+            return getattr(self, message.command)(*message.arguments)
+        study = self._studies.get(number) or self._finished[number]
+        answer = getattr(study, message.command)(*message.arguments)
+        if message.command == study.finish.__name__:
+            self._finished[number] = self._studies.pop(number)
+            study.close()
+        return answer
 
     def _persist(self, job: Callable[..., Any], *arguments: Any) -> Any:
         """Every job can be run again from its start without writing anything twice."""

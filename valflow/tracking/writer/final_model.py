@@ -8,7 +8,7 @@ from typing import Any
 from mlflow.entities import LoggedModel, LoggedModelOutput, LoggedModelStatus
 from mlflow.exceptions import MlflowException
 
-from valflow.results.package import ModelPackage
+from valflow.serving.folder import ModelPackage
 from valflow.serving.save import save_model
 from valflow.tracking.store.store import Store, every
 
@@ -34,11 +34,7 @@ def save(store: Store, model: LoggedModel, package: ModelPackage) -> None:
     client, run_id, model_id = store.client, model.source_run_id, model.model_id
     with tempfile.TemporaryDirectory() as folder:
         save_model(
-            package,
-            Path(folder),
-            run_id=run_id,
-            model_id=model_id,
-            artifact_path=MODEL_NAME,
+            package, Path(folder), run_id=run_id, model_id=model_id, artifact_path=MODEL_NAME
         )
         store.files_at(model.artifact_location).log_artifacts(folder)
     outputs = client.get_run(run_id).outputs

@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 from valflow.results.study import BaselineResult, CandidateResult, Comparison, Scores, StudyResult
-from valflow.tracking.events import FoldEvent, StudyStart
-from valflow.tracking.keys import short_digest
+from valflow.support.digests import short_digest
+from valflow.tracking.messages import FoldEvent, StudyStart
 
 FORMAT = 1  # of this layout and of the artifacts
 FORMAT_TAG = "valflow.format"
@@ -108,11 +108,11 @@ def fold_name(fold: FoldEvent) -> str:
         "inner_fold": f"test {fold.test_split}, fold {fold.fold}",
         "test_fold": f"test {fold.fold}",
     }[fold.kind]
-    return f"{fold.candidate.name[:200]} / {place}"
+    return f"{fold.candidate[:200]} / {place}"
 
 
 def fold_params(fold: FoldEvent) -> dict[str, str]:
-    params = fold.candidate.params | {"fold": str(fold.fold), "repeat": str(fold.repeat)}
+    params = fold.params | {"fold": str(fold.fold), "repeat": str(fold.repeat)}
     if fold.split_name != f"fold {fold.fold}":
         params["split"] = fold.split_name
     if fold.test_split is not None:

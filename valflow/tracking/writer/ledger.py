@@ -6,8 +6,8 @@ from typing import Any
 
 from mlflow.entities import ViewType
 
-from valflow.results.looks import Look, Looks
-from valflow.tracking.keys import short_digest
+from valflow.support.digests import short_digest
+from valflow.tracking.messages import Look, Looks
 from valflow.tracking.store.store import every
 
 _LOOKS = "valflow.looks."  # then the test rows' digest, and a number from 0

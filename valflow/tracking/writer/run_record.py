@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from valflow.tracking.events import now
 from valflow.tracking.keys import safe_key
+from valflow.tracking.messages import now
 
 LONGEST_NAME = 250
 LONGEST_PARAM = 6000

@@ -1,29 +1,69 @@
 """The runs of one study, each written exactly once whatever fails in between."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
-from mlflow.entities import Run
+from mlflow.entities import Metric, Param, Run, RunTag
 
+from valflow.tracking.store.failures import Stopped
 from valflow.tracking.store.location import is_database, is_server
 from valflow.tracking.store.store import Store, every
-from valflow.tracking.writer.client_runs import ClientRuns
 from valflow.tracking.writer.run_record import RunRecord
 
 KEY_TAG = "valflow.key"  # the study's token, a slash, and the record's key
 
 
+class ClientRuns:
+    """The writer of runs that any store accepts."""
+
+    def __init__(self, client: Any, at_once: int, stop: threading.Event) -> None:
+        self._client, self._at_once, self._stop = client, at_once, stop
+
+    def write(self, records: list[RunRecord]) -> None:
+        """Fills in the `run_id` of new runs. The first failure cancels those not yet begun."""
+        with ThreadPoolExecutor(self._at_once) as pool:
+            list(pool.map(self._write, records))
+
+    def _write(self, record: RunRecord) -> None:
+        if self._stop.is_set():
+            raise Stopped
+        client, tags, status = self._client, record.tags, record.status
+        if record.run_id is None:
+            run = client.create_run(record.experiment_id, record.start, tags, record.name)
+            record.run_id, tags = run.info.run_id, {}
+            status = None if status == "RUNNING" else status
+        client.log_batch(
+            record.run_id,
+            [Metric(*point) for point in record.points()],
+            [Param(*each) for each in record.params.items()],
+            [RunTag(*each) for each in tags.items()],
+        )
+        if status == "RUNNING":
+            client.update_run(record.run_id, status)
+        elif status:
+            client.set_terminated(record.run_id, status, record.end)
+
+
 class Runs:
+    """One study's runs in the store, by key."""
+
     def __init__(
-        self, store: Store, token: str, experiment_ids: list[str], stop: threading.Event
+        self,
+        store: Store,
+        token: str,
+        experiment_ids: list[str],
+        stop: threading.Event,
+        say: Callable[[str], None] = lambda text: None,
     ) -> None:
         self._store, self._token, self._experiment_ids = store, token, experiment_ids
         self._through_client = ClientRuns(store.client, 4 if is_server(store.uri) else 1, stop)
-        self._in_bulk = None
+        self._in_bulk, self._say = None, say
         if is_database(store.uri):
             from valflow.tracking.internals.bulk_runs import BulkRuns
 
-            self._in_bulk = BulkRuns.if_possible(store)
+            self._in_bulk = BulkRuns.if_possible(store, say)
         self.ids: dict[str, str] = {}
         self._stored: dict[str, RunRecord] = {}  # those that may yet be added to
         self._unsure_since: int | None = None
@@ -52,6 +92,7 @@ class Runs:
         news = [each for each in map(self._news_in, records) if each is not None]
         self._unsure_since = min((each.start for each in news), default=None)
         if news and self._in_bulk and not self._in_bulk.write(news):
+            self._say(self._in_bulk.FALLING_BACK)
             self._in_bulk = None
         if news and not self._in_bulk:
             self._through_client.write(news)

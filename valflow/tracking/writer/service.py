@@ -17,7 +17,7 @@ from traceback import format_exception
 from typing import TYPE_CHECKING, NoReturn
 
 from valflow.support.tracebacks import describe
-from valflow.tracking.events import SECONDS_TO_STOP, STOP, WriterSettings
+from valflow.tracking.messages import SECONDS_TO_STOP, STOP, WriterSettings
 from valflow.tracking.store.location import quieten_mlflow
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class _Service:
         self._inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._stop = threading.Event()
         self._is_signalled = False
-        self._session: Dispatcher | None = None
+        self._dispatcher: Dispatcher | None = None
 
     def run(self) -> NoReturn:
         signal.signal(signal.SIGTERM, self._on_signal)
@@ -64,30 +64,30 @@ class _Service:
         threading.Thread(target=self._watch, daemon=True).start()
         while not self._stop.is_set():
             # Messages go first, so that no caller waits behind folds that a slow store has to take.
-            if self._inbox.empty() and self._session and self._session.has_backlog:
-                self._session.write_backlog()
+            if self._inbox.empty() and self._dispatcher and self._dispatcher.has_backlog:
+                self._dispatcher.write_backlog()
             elif (batch := self._inbox.get()) != STOP:
                 for message in pickle.loads(batch):
-                    if message[0] == "open":
-                        self._open(message[1])
-                    elif self._session:
-                        self._session.handle(message)
-        if self._session:
-            self._session.abandon("KILLED")
+                    if isinstance(message, WriterSettings):
+                        self._open(message)
+                    elif self._dispatcher:
+                        self._dispatcher.handle(message)
+        if self._dispatcher:
+            self._dispatcher.abandon("KILLED")
         os._exit(0)
 
     def _open(self, settings: WriterSettings) -> None:
         os.environ.clear()
         os.environ.update(settings.environment, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
         os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
-        os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # the session retries, and says so
+        os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # the dispatcher retries, and says so
         quieten_mlflow()
         gc.disable()  # what the imports make stays, so looking for garbage in it is wasted time
         with _without(_UNNEEDED):
             import mlflow  # noqa: F401
         from valflow.tracking.writer.dispatcher import Dispatcher
 
-        self._session = Dispatcher(settings, self._connection, self._stop)
+        self._dispatcher = Dispatcher(settings, self._connection, self._stop)
         gc.freeze()
         gc.set_threshold(50_000)
         gc.enable()
@@ -107,12 +107,12 @@ class _Service:
         self._end()
 
     def _on_signal(self, number: int, frame: object) -> None:
-        if not (self._session and self._session.has_open_studies):
+        if not (self._dispatcher and self._dispatcher.has_open_studies):
             os._exit(0)
         self._is_signalled = True
 
     def _end(self) -> NoReturn:
-        if self._session and self._session.has_open_studies:
+        if self._dispatcher and self._dispatcher.has_open_studies:
             self._stop.set()
             self._inbox.put(STOP)
             time.sleep(SECONDS_TO_STOP)

@@ -12,12 +12,18 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel
 
 from valflow.errors import ValflowError
-from valflow.results.looks import Look, Looks
-from valflow.results.package import ModelPackage
-from valflow.results.study import StudyResult
-from valflow.tracking.events import CandidateInfo, FoldEvent, StudyStart, WriterSettings
+from valflow.results.study import RunIds, StudyResult
+from valflow.serving.folder import ModelPackage
+from valflow.support.digests import short_digest
 from valflow.tracking.internals.views import saved_views
-from valflow.tracking.keys import short_digest
+from valflow.tracking.messages import (
+    FoldEvent,
+    Look,
+    Looks,
+    StudyCommands,
+    StudyStart,
+    WriterSettings,
+)
 from valflow.tracking.store.store import Store
 from valflow.tracking.writer import attempts, final_model, layout, ledger
 from valflow.tracking.writer.descriptions import candidate_description, study_description
@@ -27,7 +33,9 @@ from valflow.tracking.writer.runs import KEY_TAG, Runs
 STUDY, BASELINE = "study", "baseline"
 
 
-class StudyWriter:
+class StudyWriter(StudyCommands):
+    """Writes one study's runs, artifacts and model."""
+
     def __init__(
         self,
         store: Store,
@@ -55,7 +63,7 @@ class StudyWriter:
             run for run in earlier if run.info.artifact_uri.startswith(self._main.artifact_location)
         ]
         token = _token_of(earlier[0]) if earlier else uuid.uuid4().hex[:16]
-        self._runs = self._runs_of(token)
+        self._runs = self._runs_of(token, say)
         self._is_taken_over = False
         self._lock = attempts.lock_study(token, stop, say)
         if earlier:
@@ -92,7 +100,7 @@ class StudyWriter:
         """Writes one batch from the backlog."""
         self._require_ownership()
         events = self.backlog[: self._runs.batch_size]
-        self._open_candidates([each.candidate for each in events if each.kind == "fold"])
+        self._open_candidates([each.params for each in events if each.kind == "fold"])
         self._runs.write({each.key: each for each in map(self._fold_record, events)}.values())
         del self.backlog[: len(events)]
 
@@ -100,11 +108,12 @@ class StudyWriter:
         self._add(STUDY, tags=ledger.tags_for(look, self._runs.tags_of(STUDY)))
         return ledger.looks_like(self._client, look, self._start.digest)
 
-    def run_ids(self, candidates: list[CandidateInfo]) -> tuple[str, str, list[str]]:
+    def run_ids(self, candidates: list[dict[str, str]]) -> RunIds:
         self._open_candidates(candidates)
         self._runs.write([self._child(BASELINE, BASELINE, BASELINE, {"model": BASELINE})])
         ids = self._runs.ids
-        return self._run_id, ids[BASELINE], [ids[_key_of(each.name)] for each in candidates]
+        own = [ids[_key_of(each["candidate"])] for each in candidates]
+        return RunIds(self._run_id, ids[BASELINE], own)
 
     def summarise(self, result: StudyResult) -> None:
         records = [self._record(STUDY, metrics=layout.study_metrics(result))]
@@ -145,10 +154,10 @@ class StudyWriter:
     def register(self, name: str, alias: str | None) -> str:
         return final_model.register(self._client, self._model, name, alias)
 
-    def finish(self, result: StudyResult, result_json: str) -> None:
+    def finish(self, result: StudyResult) -> None:
         while self.backlog:
             self.write_folds()
-        self.artifacts({"result.json": result_json.encode("utf-8")})
+        self.artifacts({"result.json": result.model_dump_json().encode()})
         self._store.set_tags(self._main, saved_views(result, folds_experiment=False))
         if self._folds:
             self._store.set_tags(self._folds, saved_views(result, folds_experiment=True))
@@ -192,9 +201,9 @@ class StudyWriter:
             self.backlog.clear()
             raise ValflowError("Another machine has resumed this study, and goes on with it.")
 
-    def _runs_of(self, token: str) -> Runs:
+    def _runs_of(self, token: str, say: Callable[[str], None] = lambda text: None) -> Runs:
         experiment_ids = [each.experiment_id for each in (self._main, self._folds) if each]
-        return Runs(self._store, token, experiment_ids, self._stop)
+        return Runs(self._store, token, experiment_ids, self._stop, say)
 
     def _record(self, key: str, **fields: Any) -> RunRecord:
         return RunRecord(key, self._main.experiment_id, **fields)
@@ -206,23 +215,25 @@ class StudyWriter:
         tags = self._tags | {"valflow.kind": kind, "mlflow.parentRunId": self._run_id}
         return self._record(key, name=name, status="RUNNING", params=params, tags=tags)
 
-    def _open_candidates(self, candidates: list[CandidateInfo]) -> None:
-        by_key = {_key_of(name): each for name, each in {c.name: c for c in candidates}.items()}
+    def _open_candidates(self, candidates: list[dict[str, str]]) -> None:
+        by_key = {
+            _key_of(name): each for name, each in {c["candidate"]: c for c in candidates}.items()
+        }
         self._runs.write(
-            self._child(key, "candidate", each.name, each.params)
+            self._child(key, "candidate", each["candidate"], each)
             for key, each in by_key.items()
             if key not in self._opened
         )
         self._opened.update(by_key)
 
     def _fold_record(self, fold: FoldEvent) -> RunRecord:
-        candidate = _key_of(fold.candidate.name)
+        candidate = _key_of(fold.candidate)
         key = f"{candidate}/{fold.kind}/{fold.test_split}/{fold.fold}"
         # Inside a test split a search may try candidates that the study itself never has.
         parent = self._run_id
         if fold.kind == "fold":
             parent = self._runs.ids[candidate]
-            self._fold_keys[fold.candidate.name][fold.fold] = key
+            self._fold_keys[fold.candidate][fold.fold] = key
         tags = {"valflow.kind": fold.kind, "mlflow.parentRunId": parent, **layout.fold_tags(fold)}
         assert self._folds
         return RunRecord(

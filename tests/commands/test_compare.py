@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers.candidates import changed
 from helpers.reports import make_dataset, printed, run_study
 from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 
-from valflow.report.terminal.comparison import print_comparison
+from valflow.commands.compare import print_comparison
 
 
 def study(estimator=None, dataset=None, metric="rmse", **options):
@@ -17,7 +18,7 @@ def study(estimator=None, dataset=None, metric="rmse", **options):
 
 
 def compared(first, second):
-    second.result.run_id = "f" * 32
+    second.result = changed(second.result, run_id="f" * 32)
     return " ".join(printed(print_comparison, [first, second]).split())
 
 
@@ -60,7 +61,8 @@ def test_it_says_why_studies_are_not_paired(options, reason):
 def test_only_what_differs_is_listed():
     first = replace(study(), config="seed: 0\nmodels: {m: {grid: {alpha: [1, 2]}}}")
     second = replace(study(), config="seed: 0\nmodels: {m: {grid: {alpha: [3]}}}\nrefit: none")
-    first.result.versions, second.result.versions = {"numpy": "2.0"}, {"numpy": "2.1"}
+    for each, version in ((first, "2.0"), (second, "2.1")):
+        each.result = changed(each.result, versions={"numpy": version})
     text = compared(first, second)
     for row in ("models.m.grid.alpha [1, 2] [3]", "refit - none", "numpy version 2.0 2.1"):
         assert row in text

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import sqlalchemy
 from mlflow.store.db.base_sql_model import Base
+from mlflow.store.db.utils import create_sqlalchemy_engine
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from valflow.errors import ValflowError
-from valflow.tracking.events import now
+from valflow.tracking.internals.relocate import has_column
+from valflow.tracking.messages import now
 from valflow.tracking.store.location import ARTIFACTS_FOLDER, BUSY_SECONDS
 
 _LOCKS = {  # each is held until the connection ends
@@ -47,16 +49,25 @@ def create_sqlite(file: Path) -> None:
         if not database.execute(any_table).fetchall():
             for statement in new_sqlite_store():
                 database.execute(statement)
-            database.execute(
-                "UPDATE experiments "  # so far only MLflow's default one
-                "SET artifact_location = ?, creation_time = ?, last_update_time = ?",
-                [(file.parent / ARTIFACTS_FOLDER / "0").as_uri(), now(), now()],
-            )
+            location = (file.parent / ARTIFACTS_FOLDER / "0").as_uri()
+            values = {
+                "artifact_location": location,
+                "creation_time": now(),
+                "last_update_time": now(),
+            }
+            for column, value in values.items():  # of MLflow's default experiment, as yet alone
+                if has_column(database, "experiments", column):
+                    database.execute(f"UPDATE experiments SET {column} = ?", [value])
         database.execute("COMMIT")
 
 
 def create_tables(uri: str) -> None:
     SqlAlchemyStore(uri, ARTIFACTS_FOLDER)
+
+
+def engine_for(uri: str) -> sqlalchemy.Engine:
+    """With the pool settings that the user has given MLflow."""
+    return create_sqlalchemy_engine(uri)
 
 
 def holds_a_store(connection: sqlalchemy.Connection) -> bool:

@@ -1,13 +1,13 @@
 """A fitted candidate: typed columns in, predictions out."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from .votes import is_plain_svc, winners_and_scores
+from .predictions import PostProcessor, Predictions
 
 UNSEEN_CLASS_SCORE = -(2.0**30)  # the decision score of a class that training lacked
 
@@ -19,14 +19,10 @@ TARGET_TRANSFORMS: dict[str, tuple[Any, Any]] = {
 }
 
 
-class Answers(NamedTuple):
-    values: np.ndarray  # positions in `classes`, or numbers
-    proba: np.ndarray | None = None  # one column for each of `classes`
-    decision: np.ndarray | None = None  # likewise, for an estimator without probabilities
-
-
 @dataclass
-class FittedPipeline:
+class Predictor:
+    """Fitted transformers, an estimator and post-processors, run in that order."""
+
     features: list[str]
     transformers: list[Any]
     estimator: Any
@@ -34,66 +30,58 @@ class FittedPipeline:
     label_codes: np.ndarray | None = None  # set if the estimator saw positions in this, not labels
     predicts_likeliest: bool = False  # so the probabilities give the label too
     target_transform: str | None = None
-    calibrator: Any = None
-    positive: int | None = None
-    threshold: float | None = None
+    post_processors: list[PostProcessor] = field(default_factory=list)
 
-    def answer(self, frame: pd.DataFrame) -> Answers:
+    @property
+    def is_calibrated(self) -> bool:
+        return any(each.reads_margins for each in self.post_processors)
+
+    def predict(self, frame: pd.DataFrame) -> Predictions:
         X = frame[self.features]
         for transformer in self.transformers:
             X = transformer.transform(X)
-        return self.answer_transformed(X)
+        return self.predict_transformed(X)
 
-    def answer_transformed(self, X: Any) -> Answers:
-        if self.classes is None:
-            return self.from_output(self.estimator.predict(X))
-        if self.calibrator is not None:
-            calibrated = self.calibrator.predict_proba(self.margins(X))
-            proba = self._by_class(calibrated, self.calibrator.classes_, 0.0)
-            return self._cut(Answers(proba.argmax(axis=1), proba))
-        if self.predicts_likeliest:
-            return self.from_output(self.estimator.predict_proba(X))
-        has_proba = hasattr(self.estimator, "predict_proba")
-        if is_plain_svc(self.estimator) and not has_proba:
-            winners, scores = winners_and_scores(self.estimator, X)
-            values = self._positions(self.estimator.classes_)[winners]
-            return self._cut(Answers(values, None, self._decision_by_class(scores)))
-        values = self._positions(self.estimator.predict(X))
-        if has_proba:
-            return self._cut(Answers(values, self._probabilities(self.estimator.predict_proba(X))))
-        return self._cut(Answers(values, None, self._decision(X)))
+    def predict_transformed(self, X: Any) -> Predictions:
+        predictions = self.margins(X) if self.is_calibrated else self._of_estimator(X)
+        for post_process in self.post_processors:
+            predictions = post_process(predictions)
+        return predictions
 
-    def from_output(self, output: Any) -> Answers:
-        """The answers, given a regressor's predictions or a classifier's probabilities."""
+    def from_output(self, output: Any) -> Predictions:
+        """The estimator's own, given a regressor's predictions or a classifier's probabilities."""
         if self.classes is not None:
             proba = self._probabilities(output)
-            return self._cut(Answers(proba.argmax(axis=1), proba))
+            return Predictions(proba.argmax(axis=1), proba)
         values = np.asarray(output, dtype=float)
         if values.shape[1:] == (1,):
             values = values[:, 0]
         if self.target_transform:
             values = TARGET_TRANSFORMS[self.target_transform][1](values)
-        return Answers(values)
+        return Predictions(values)
 
-    def margins(self, X: Any) -> np.ndarray:
+    def margins(self, X: Any) -> Predictions:
         """What a calibrator reads: as in scikit-learn, decision scores before probabilities."""
-        decision = self._decision(X)
-        if decision is None:
-            return self._probabilities(self.estimator.predict_proba(X))
+        scores = self._decision(X)
+        if scores is None:
+            scores = self._probabilities(self.estimator.predict_proba(X))
         # A calibrator's fit would be ruled by so extreme a score.
-        is_unseen = decision == UNSEEN_CLASS_SCORE
-        lowest = np.where(is_unseen, np.inf, decision).min(axis=1, keepdims=True)
-        return np.where(is_unseen, lowest - 1, decision)
+        is_unseen = scores == UNSEEN_CLASS_SCORE
+        lowest = np.where(is_unseen, np.inf, scores).min(axis=1, keepdims=True)
+        return Predictions(scores.argmax(axis=1), None, np.where(is_unseen, lowest - 1, scores))
 
-    def _cut(self, answers: Answers) -> Answers:
-        scores = answers.decision if answers.proba is None else answers.proba
-        if self.threshold is None or self.positive is None or scores is None:
-            return answers
-        called = scores[:, self.positive] >= self.threshold
-        return answers._replace(values=np.where(called, self.positive, 1 - self.positive))
+    def _of_estimator(self, X: Any) -> Predictions:
+        if self.classes is None:
+            return self.from_output(self.estimator.predict(X))
+        if self.predicts_likeliest:
+            return self.from_output(self.estimator.predict_proba(X))
+        values = self._positions(self.estimator.predict(X))
+        if hasattr(self.estimator, "predict_proba"):
+            return Predictions(values, self._probabilities(self.estimator.predict_proba(X)))
+        return Predictions(values, None, self._decision(X))
 
     def _probabilities(self, output: Any) -> np.ndarray:
-        return self._by_class(np.asarray(output), self._positions(self.estimator.classes_), 0.0)
+        return self._by_class(np.asarray(output), 0.0)
 
     @property
     def has_decision(self) -> bool:
@@ -105,19 +93,18 @@ class FittedPipeline:
     def _decision(self, X: Any) -> np.ndarray | None:
         if not self.has_decision:
             return None
-        return self._decision_by_class(np.asarray(self.estimator.decision_function(X)))
-
-    def _decision_by_class(self, scores: np.ndarray) -> np.ndarray:
+        scores = np.asarray(self.estimator.decision_function(X))
         if scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
-        return self._by_class(scores, self._positions(self.estimator.classes_), UNSEEN_CLASS_SCORE)
+        return self._by_class(scores, UNSEEN_CLASS_SCORE)
 
-    def _by_class(self, scores: np.ndarray, known: np.ndarray, absent: float) -> np.ndarray:
+    def _by_class(self, scores: np.ndarray, absent: float) -> np.ndarray:
         """One column for every class, also for those that the training rows lacked."""
         assert self.classes is not None
         aligned = np.full(
             (len(scores), len(self.classes)), absent, dtype=np.result_type(scores, 0.0)
         )
+        known = self._positions(self.estimator.classes_)
         aligned[:, known] = scores[:, : len(known)]
         return aligned
 

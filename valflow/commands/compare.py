@@ -2,36 +2,29 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import yaml
 from rich.console import Console
 
 from valflow.report.digits import Digits, p_value, shortened
-from valflow.report.listings import Listing, ListingRow
-from valflow.report.shortlist import sign_of
+from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import fits, say, show
 from valflow.report.terminal.summary import RUN_PREFIX
 from valflow.results.study import Comparison, StudyResult
+from valflow.support.phrases import flattened
+from valflow.tracking.store.stored import StoredStudy
 
 MOST_DIFFERENCES = 40
 VALUE_LENGTH = 120
 
 
-class ComparedStudy(Protocol):
-    @property
-    def result(self) -> StudyResult: ...
-    @property
-    def experiment(self) -> str: ...
-    def artifact(self, name: str) -> bytes: ...
-
-
-def print_comparison(studies: Sequence[ComparedStudy], console: Console) -> None:
+def print_comparison(studies: Sequence[StoredStudy], console: Console) -> None:
     names = [(each.result.run_id or "")[:RUN_PREFIX] for each in studies]
     rows = [
-        ListingRow([name, each.experiment, each.result.dataset, each.result.chosen])
+        Row([name, each.experiment, each.result.dataset, each.result.chosen])
         for name, each in zip(names, studies, strict=True)
     ]
     show(console, Listing(["study", "experiment", "dataset", "chosen"], rows, words=(0, 1, 2, 3)))
@@ -46,15 +39,13 @@ def print_comparison(studies: Sequence[ComparedStudy], console: Console) -> None
             say(console, line, indent=2)
 
 
-def _print_differences(
-    studies: Sequence[ComparedStudy], names: list[str], console: Console
-) -> None:
+def _print_differences(studies: Sequence[StoredStudy], names: list[str], console: Console) -> None:
     facts = [_facts(each) for each in studies]
     rows = []
     for key in dict.fromkeys(key for each in facts for key in each):
         values = [each.get(key, "-") for each in facts]
         if len(set(values)) > 1:
-            rows.append(ListingRow([key, *(shortened(value, VALUE_LENGTH) for value in values)]))
+            rows.append(Row([key, *(shortened(value, VALUE_LENGTH) for value in values)]))
     if not rows:
         say(console, "Their configs, data and versions are the same.")
         return
@@ -74,27 +65,15 @@ def _print_differences(
         say(console, note, "dim")
 
 
-def _facts(study: ComparedStudy) -> dict[str, str]:
-    result = study.result
+def _facts(study: StoredStudy) -> dict[str, str]:
+    result, as_json = study.result, partial(json.dumps, default=str, ensure_ascii=False)
+    config = flattened(yaml.safe_load(study.artifact("config.yaml")) or {})
     return {
         "data digest": result.digest[:12],
         "rows": f"{result.rows:,}",
-        **dict(_flattened(yaml.safe_load(study.artifact("config.yaml")) or {})),
+        **{key: each if isinstance(each, str) else as_json(each) for key, each in config},
         **{f"{name} version": version for name, version in result.versions.items()},
     }
-
-
-def _flattened(section: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in section.items():
-        if isinstance(value, dict) and value:
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            text = (
-                value
-                if isinstance(value, str)
-                else json.dumps(value, default=str, ensure_ascii=False)
-            )
-            yield f"{prefix}{key}", text
 
 
 def _estimates(results: list[StudyResult], names: list[str]) -> Listing:
@@ -108,11 +87,11 @@ def _estimates(results: list[StudyResult], names: list[str]) -> Listing:
             digits, estimate = Digits.of(result, metric), result.estimates[metric]
             source = "test rows" if result.test else "validation"
             cells = [name, digits(estimate.value), digits.interval(estimate), source]
-            rows.append(ListingRow(["" if place else metric, *cells]))
+            rows.append(Row(["" if place else metric, *cells]))
     return Listing(["metric", "study", "estimate", "95% interval", "from"], rows, words=(0, 1, 4))
 
 
-def _paired(study: ComparedStudy, reference: ComparedStudy) -> list[str]:
+def _paired(study: StoredStudy, reference: StoredStudy) -> list[str]:
     """The difference on each level where both scored the same targets on the same splits."""
     result, first = study.result, reference.result
     if first.metric not in result.directions:
@@ -133,10 +112,8 @@ def _paired(study: ComparedStudy, reference: ComparedStudy) -> list[str]:
     return lines
 
 
-def _same(
-    first: ComparedStudy, second: ComparedStudy, artifact: str, level: str, columns: str
-) -> bool:
-    def part(study: ComparedStudy) -> pd.DataFrame:
+def _same(first: StoredStudy, second: StoredStudy, artifact: str, level: str, columns: str) -> bool:
+    def part(study: StoredStudy) -> pd.DataFrame:
         table = pd.read_parquet(io.BytesIO(study.artifact(artifact)))
         kept = table[table["level"] == level].filter(regex=columns).reset_index(drop=True)
         return kept.astype(dict.fromkeys(kept.select_dtypes("category"), "str"))
@@ -168,7 +145,7 @@ def _in_words(reference: StudyResult, paired: Comparison) -> str:
         return f"{metric} is undefined."
     if paired.difference == 0:
         return f"{metric} is the same."
-    way = "better" if sign_of(reference) * paired.difference < 0 else "worse"
+    way = "better" if reference.sign * paired.difference > 0 else "worse"
     text = f"{metric} is {way} by {digits(abs(paired.difference))}"
     if paired.low is None or paired.high is None:
         return f"{text}, with no interval to say whether by chance."

@@ -1,0 +1,62 @@
+import importlib
+import sys
+from pathlib import Path
+
+import pytest
+from helpers.studies import numbers, prepared
+from lightgbm import LGBMRegressor
+from sklearn.base import RegressorMixin
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.utils import all_estimators
+
+from valflow import estimators
+from valflow.estimators import adapter_for, adapters
+from valflow.estimators.scikit_learn import ScikitLearn
+
+LIBRARY = """
+from sklearn.linear_model import Ridge
+
+class PineRegressor(Ridge):
+    pass
+"""
+ADAPTER = """
+from valflow.estimators.adapter import Adapter
+
+class Pine(Adapter):
+    package = "pine"
+
+    def set_defaults(self):
+        self.assign("alpha", 7)
+"""
+
+
+def test_a_library_is_added_by_one_file(project, monkeypatch):
+    Path("pine.py").write_text(LIBRARY)
+    Path("adapters").mkdir()
+    Path("adapters/pine.py").write_text(ADAPTER)
+    monkeypatch.syspath_prepend(project)
+    monkeypatch.setattr(estimators, "__path__", [*estimators.__path__, str(project / "adapters")])
+    importlib.invalidate_caches()
+    adapters.cache_clear()
+    try:
+        plan = prepared(numbers(), {"m": "pine.PineRegressor"})
+        assert plan.search_space.known[0].spec.estimator.load().alpha == 7
+    finally:
+        adapters.cache_clear()
+        for name in ("pine", "valflow.estimators.pine"):
+            sys.modules.pop(name, None)
+
+
+def test_each_trait_names_classes_that_exist():
+    names = {name for name, _ in all_estimators()}
+    names |= {name.removesuffix("Classifier").removesuffix("Regressor") for name in names}
+    assert set(" ".join(ScikitLearn.traits.values()).split()) <= names
+
+
+@pytest.mark.parametrize(
+    ("bases", "takes_eval_set"),
+    [((RandomForestRegressor,), False), ((LGBMRegressor, RegressorMixin), True)],
+)
+def test_a_subclass_is_driven_like_its_booster_but_trusted_with_nothing(bases, takes_eval_set):
+    adapter = adapter_for(type("Own", bases, {})())
+    assert (adapter.takes_eval_set, adapter.is_known) == (takes_eval_set, False)

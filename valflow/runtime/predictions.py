@@ -1,0 +1,65 @@
+"""Predictions, and the post-processors that change them after the estimator has spoken."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One model's predictions for some rows. A class is its position among all the classes."""
+
+    values: np.ndarray  # class positions, or numbers: (rows,) or (rows, outputs)
+    proba: np.ndarray | None = None  # (rows, classes), zero for a class that training lacked
+    # Only without `proba`: (rows, classes), higher is likelier. With two classes, one column
+    # is the negative of the other.
+    decision: np.ndarray | None = None
+
+    @property
+    def scores(self) -> np.ndarray | None:
+        """The probabilities, or else the decision scores."""
+        return self.decision if self.proba is None else self.proba
+
+    def take(self, positions: np.ndarray) -> "Predictions":
+        return Predictions(
+            self.values[positions],
+            None if self.proba is None else self.proba[positions],
+            None if self.decision is None else self.decision[positions],
+        )
+
+
+class PostProcessor(Protocol):
+    """A step after the estimator, learned from out-of-fold predictions."""
+
+    reads_margins: ClassVar[bool]  # as `decision`, in place of the estimator's own predictions
+
+    def __call__(self, predictions: Predictions) -> Predictions: ...
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Turns margins into calibrated probabilities."""
+
+    calibrator: Any
+    reads_margins: ClassVar[bool] = True
+
+    def __call__(self, predictions: Predictions) -> Predictions:
+        assert predictions.decision is not None
+        proba = np.zeros(predictions.decision.shape)
+        proba[:, self.calibrator.classes_] = self.calibrator.predict_proba(predictions.decision)
+        return Predictions(proba.argmax(axis=1), proba)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Calls a row positive from this score up."""
+
+    value: float
+    positive: int
+    reads_margins: ClassVar[bool] = False
+
+    def __call__(self, predictions: Predictions) -> Predictions:
+        assert predictions.scores is not None
+        called = predictions.scores[:, self.positive] >= self.value
+        return replace(predictions, values=np.where(called, self.positive, 1 - self.positive))
