@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers.studies import numbers, prepared
+from helpers.studies import fitted, numbers, prepared
 from lightgbm import LGBMRegressor
 from sklearn.base import RegressorMixin
 from sklearn.ensemble import RandomForestRegressor
@@ -60,3 +60,13 @@ def test_each_trait_names_classes_that_exist():
 def test_a_subclass_is_driven_like_its_booster_but_trusted_with_nothing(bases, takes_eval_set):
     adapter = adapter_for(type("Own", bases, {})())
     assert (adapter.takes_eval_set, adapter.is_known) == (takes_eval_set, False)
+
+
+@pytest.mark.parametrize("gamma", [0.1, 1e9])  # the second makes new rows' margins exactly 0
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_svcs_labels_are_those_of_its_own_predict(classes, gamma):
+    frame = numbers().assign(y=[*"abc"[:classes]] * (120 // classes))
+    model = {"estimator": "SVC", "params": {"gamma": gamma}, "preprocess": "none"}
+    fit, split = fitted(frame, model, metrics=["accuracy"])
+    expected = fit.predictor.estimator.predict(frame[["a", "b"]].iloc[split.scored])
+    assert fit.predictor.classes[fit.predict(split.scored).values].tolist() == expected.tolist()

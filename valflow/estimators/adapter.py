@@ -10,7 +10,7 @@ from valflow.errors import Key
 from valflow.estimators.introspection import parameters
 
 Trait = Literal[
-    "predicts_likeliest",  # `predict` is the likeliest class of `predict_proba`
+    "predicts_likeliest",  # `predict` is the class with the highest probability or score
     "transforms_as_it_fits",  # `fit_transform(X)` is exactly `transform(X)`
     "keeps_dense",  # never gives a sparse matrix for a dense one
     "keeps_levels",  # hands categories on as they came

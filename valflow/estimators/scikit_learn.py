@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from valflow.errors import Key
-from valflow.estimators.adapter import Adapter
+from valflow.estimators.adapter import Adapter, Trait
 from valflow.estimators.introspection import defaults
 
 _SCALERS = "StandardScaler MinMaxScaler MaxAbsScaler RobustScaler"
@@ -49,6 +49,13 @@ class ScikitLearn(Adapter):
         "min_samples_leaf min_samples_split min_weight_fraction_leaf n_neighbors radius reg_param "
         "shrink_threshold shrinkage smooth var_smoothing",
     }
+
+    def has(self, trait: Trait) -> bool:
+        if trait == "predicts_likeliest" and self.name in ("SVC", "NuSVC"):
+            # Its probabilities may disagree with `predict`, and several classes may tie in votes.
+            fitted = self.estimator
+            return len(fitted.classes_) == 2 and not hasattr(fitted, "predict_proba")
+        return super().has(trait)
 
     def settle(self, key: Key) -> None:
         # Until its default is spelt out, an unfitted stack denies that it gives probabilities.

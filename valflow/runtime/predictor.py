@@ -28,7 +28,7 @@ class Predictor:
     estimator: Any
     classes: np.ndarray | None = None
     label_codes: np.ndarray | None = None  # set if the estimator saw positions in this, not labels
-    predicts_likeliest: bool = False  # so the probabilities give the label too
+    predicts_likeliest: bool = False  # so the scores give the label too
     target_transform: str | None = None
     post_processors: list[PostProcessor] = field(default_factory=list)
 
@@ -73,12 +73,15 @@ class Predictor:
     def _of_estimator(self, X: Any) -> Predictions:
         if self.classes is None:
             return self.from_output(self.estimator.predict(X))
+        if not hasattr(self.estimator, "predict_proba"):
+            decision = self._decision(X)
+            if self.predicts_likeliest and decision is not None and decision.all():  # 0 is a tie
+                return Predictions(decision.argmax(axis=1), None, decision)
+            return Predictions(self._positions(self.estimator.predict(X)), None, decision)
+        own = self.from_output(self.estimator.predict_proba(X))
         if self.predicts_likeliest:
-            return self.from_output(self.estimator.predict_proba(X))
-        values = self._positions(self.estimator.predict(X))
-        if hasattr(self.estimator, "predict_proba"):
-            return Predictions(values, self._probabilities(self.estimator.predict_proba(X)))
-        return Predictions(values, None, self._decision(X))
+            return own
+        return Predictions(self._positions(self.estimator.predict(X)), own.proba)
 
     def _probabilities(self, output: Any) -> np.ndarray:
         return self._by_class(np.asarray(output), 0.0)
