@@ -225,9 +225,8 @@ def cache(
     sizes = [size for _, size, _ in folds.entries()]
     if clear:
         folds.clear()
-    print(
-        f"{'Removed ' * clear}{len(sizes):,} folds, {sum(sizes) / 1e6:,.1f} MB, in {folds.folder}"
-    )
+    held = f"{len(sizes):,} folds, {sum(sizes) / 1e6:,.1f} MB, in {folds.folder}"
+    print(f"Removed {held}" if clear else held)
 
 
 def _console(stderr: bool = False) -> "Console":

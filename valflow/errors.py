@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from valflow.support.phrases import listed
+
 Key = tuple[str | int, ...]
 
 
@@ -43,5 +45,4 @@ def nearest(name: object, valid: Iterable[object]) -> str:
     by_lower_case = {each.lower(): each for each in reversed(names)}
     if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[close[0]]!r}?"
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"Choose from: {', '.join(names[:20])}{more}."
+    return f"Choose from: {listed(names, 20)}."

@@ -91,7 +91,7 @@ def trials(structure, test, validate, seed):
             position = list(CANDIDATES).index(LONE)
             by_group = validate == "loo" and not cv_results.pooled
             level = Level(world.dataset, cv_results.splits, cv_results.pooled, by_group)
-            folds, scores = cv_results.evaluations[position].folds, result.candidates[position].val
+            folds, scores = cv_results.candidates[position].folds, result.candidates[position].val
             lone = Intervals(level, seed).for_new_rows(folds, world.metrics, scores)
             kinds["lone"] = (lone, truth(world, LONE))
         for kind, (estimates, true) in kinds.items():

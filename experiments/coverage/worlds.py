@@ -78,11 +78,11 @@ class World:
         return self.test(self.fit(split.train, columns), split.scored)
 
     def cv_results(self, splits, candidates, pooled):
-        def evaluation(name, columns):
+        def entry(name, columns):
             return CandidateFolds(
                 Candidate(name, name, PipelineSpec((), (), pickled(None))),
                 [self.fold(each, columns) for each in splits],
             )
 
-        evaluations = [evaluation(*each) for each in candidates.items()]
-        return CVResults(splits, evaluations, evaluation("baseline", []), pooled)
+        entries = [entry(*each) for each in candidates.items()]
+        return CVResults(splits, entries, entry("baseline", []), pooled)

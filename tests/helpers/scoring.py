@@ -88,12 +88,12 @@ def baseline_of(dataset):
 def contest_of(dataset, splits, metrics, answers, pooled=False):
     """`answers` maps a Candidate, or the name of a model with one, to its predictions."""
 
-    def evaluation(who, predictions):
+    def entry(who, predictions):
         candidate = made_up_candidate(who, who) if isinstance(who, str) else who
         return CandidateFolds(candidate, folds_of(dataset, splits, metrics, predictions))
 
-    evaluations = [evaluation(*each) for each in answers.items()]
-    return CVResults(splits, evaluations, evaluation("baseline", baseline_of(dataset)), pooled)
+    candidates = [entry(*each) for each in answers.items()]
+    return CVResults(splits, candidates, entry("baseline", baseline_of(dataset)), pooled)
 
 
 def concluded(dataset, cv_results, metrics, select=None, test=(), tested=None, **more):

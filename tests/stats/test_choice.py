@@ -44,7 +44,7 @@ def test_the_best_wins_and_a_tie_goes_to_the_first():
 
 def test_a_failed_candidate_has_no_scores_and_cannot_win():
     cv_results = by_fold({"broken": [0] * 4, "ok": [1, 2, 3, 4]})
-    cv_results.evaluations[0].status = "failed"
+    cv_results.candidates[0].status = "failed"
     assert selection_scores(cv_results, ZEROS, MAE) == [None, 2.5]
     result = concluded(ZEROS, cv_results, [MAE])
     assert result.chosen == "ok" and result.candidates[0].val["mae"].folds == [None] * 4
@@ -52,7 +52,7 @@ def test_a_failed_candidate_has_no_scores_and_cannot_win():
 
 def test_when_all_fail_the_errors_are_grouped():
     cv_results = by_fold({name: [0] * 4 for name in "abc"})
-    for each, error in zip(cv_results.evaluations, ["boom", "bang", "boom"], strict=True):
+    for each, error in zip(cv_results.candidates, ["boom", "bang", "boom"], strict=True):
         each.status, each.error = "failed", error
     with pytest.raises(ValflowError, match="- a, c: boom\n- b: bang"):
         winner(cv_results)
@@ -67,7 +67,7 @@ def test_a_candidate_undefined_by_its_own_doing_cannot_win():
     shy = result.candidates[0].val["precision"]
     assert (result.chosen, shy.mean, shy.folds) == ("bold", None, [1, None])
     assert shy.undefined == "no row was called positive in 1 of 2 folds"
-    del cv_results.evaluations[1]
+    del cv_results.candidates[1]
     with pytest.raises(ValflowError, match="shy: precision is undefined: no row was called"):
         concluded(dataset, cv_results, metrics)
 
@@ -174,12 +174,12 @@ def test_racing_under_leave_one_out_waits_for_enough_rows():
     answers = {"good": np.linspace(0, 1, 40), "poor": np.linspace(5, 7, 40)}
     cv_results = contest_of(ZEROS, kfold(40, 40), [MAE], answers, pooled=True)
     assert hopeless(cv_results, ZEROS, MAE, SelectSettings(), 5) == []
-    assert hopeless(cv_results, ZEROS, MAE, SelectSettings(), 30) == cv_results.evaluations[1:]
+    assert hopeless(cv_results, ZEROS, MAE, SelectSettings(), 30) == cv_results.candidates[1:]
 
 
 def test_a_dropped_candidate_is_compared_on_the_folds_it_ran():
     cv_results = by_fold(RACE)
-    dropped = cv_results.evaluations[3]
+    dropped = cv_results.candidates[3]
     dropped.status, dropped.folds[3] = "dropped", None
     shown = concluded(ZEROS, cv_results, [MAE]).candidates[3]
     assert shown.val["mae"].folds == approx([1.3, 2.3, 3.31, None])

@@ -115,9 +115,9 @@ def test_requirements_are_checked_and_a_null_estimate_misses():
 def test_coefficients_show_their_sign_changes_and_gaps():
     cv_results = contest_of(ZEROS, kfold(100, 2), MAE, {"m": ERRORS})
     learned = [{"steady": 1, "fickle": -1, "rare": 3}, {"steady": 3, "fickle": 1}]
-    cv_results.evaluations[0].folds = [
+    cv_results.candidates[0].folds = [
         replace(fold, learned=Learned("coefficients", own, intercept=5, threshold=0.25))
-        for fold, own in zip(cv_results.evaluations[0].folds, learned, strict=True)
+        for fold, own in zip(cv_results.candidates[0].folds, learned, strict=True)
     ]
     result = concluded(ZEROS, cv_results, MAE)
     features = result.coefficients.features

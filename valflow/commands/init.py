@@ -118,7 +118,7 @@ def _path_line(data: str, folder: Path) -> str:
 
 def _commented(key: str, value: Any, comment: str) -> str:
     printable = "".join(each if each.isprintable() else " " for each in comment)
-    return config_line(key, value) + f"  # {printable}" * bool(comment)
+    return config_line(key, value) + (f"  # {printable}" if comment else "")
 
 
 def _split_lines(dataset: Dataset, draft: Draft) -> list[str]:

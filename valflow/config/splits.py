@@ -70,7 +70,7 @@ class SplitterSettings(Section):
     @model_validator(mode="after")
     def _keys_suit_the_strategy(self) -> "SplitterSettings":
         allowed = KEYS_OF_STRATEGY[self.strategy]
-        for key in sorted(self.model_fields_set - {"strategy", *allowed}):
+        if key := min(self.model_fields_set - {"strategy", *allowed}, default=None):
             takes = ", ".join(allowed) or "no other key"
             raise UnknownKeyError(key, f"`{self.strategy}` has no `{key}`. It takes {takes}.")
         needed = {"column": "column", "file": "path"}.get(self.strategy)

@@ -38,7 +38,7 @@ def run_derive(path: Any, frame: pd.DataFrame, target: list[str]) -> Derived:
         reads_target = any(repr(name) in str(error) for name in target)
         hint = ". It never gets the target, which new rows lack." if reads_target else ""
         raise InputError(f"{error}{hint}", "derive") from None
-    for name in set(target).intersection(result.columns):
+    if name := next((each for each in target if each in result.columns), None):
         raise InputError(f"`derive` may not return the target {name!r}.", "derive")
     made = result[[name for name in result if not _is_unchanged(name, frame, result)]]
     # A function that returns none of its input gives just the additions.

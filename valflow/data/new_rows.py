@@ -32,7 +32,7 @@ def read_new_rows(
     except ValueError as error:
         raise InputError(f"{table.source}: {error}") from None
     kept = {name: _kept_label(table, name) for name in keep}
-    for label in table.unusable.keys() & {*labels.values(), *kept.values()}:
+    if label := min(table.unusable.keys() & {*labels.values(), *kept.values()}, default=None):
         raise InputError(f"{table.source} has more than one column named {label!r}. Keep one.")
     columns = {
         name: _cast(table, table.frame[labels[name]], rule, given)

@@ -113,7 +113,8 @@ def weights_of(sheet: Sheet, name: str) -> np.ndarray:
         message = f"`weight` needs numbers, but {name!r} holds {as_text(values.iloc[0])!r}."
         raise InputError(message, "weight")
     weights = values.to_numpy()
-    for row in np.flatnonzero(weights < 0)[:1]:
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
         raise InputError(
             f"{sheet.table.place(sheet.rows[row])}: the weight {name!r} is {weights[row]:g}. Mend "
             f"it, or leave out negative weights with `where: {{{name}: {{min: 0}}}}`.",

@@ -70,7 +70,7 @@ class CatBoost(Booster):
         return int(self.estimator.tree_count_)
 
     def fix_rounds(self, stopped: Any) -> None:
-        self.assign("iterations", type(self)(stopped).rounds())
+        self.assign("iterations", int(stopped.tree_count_))
         used = stopped.get_all_params()
         for name in _FOLLOW_THE_ROUNDS & used.keys():
             self.assign(name, used[name])

@@ -53,10 +53,10 @@ def folds_table(
     cv_results: CVResults, tested_rows: list[tuple[str, Split, FoldResult]]
 ) -> pd.DataFrame:
     """One row for each fit of a candidate or the baseline. Undefined scores are NaN."""
-    evaluations = [*cv_results.evaluations, cv_results.baseline]
+    candidates = [*cv_results.candidates, cv_results.baseline]
     rows = [
         _fold_row(each.candidate.name, "val", index, cv_results.splits[index], fold)
-        for each in evaluations
+        for each in candidates
         for index, fold in enumerate(each.folds)
         if fold is not None
     ]
@@ -67,7 +67,7 @@ def folds_table(
     settings = pd.DataFrame(
         {"candidate": each.candidate.name, "model": each.candidate.model}
         | {f"param_{key}": value for key, value in each.candidate.params.items()}
-        for each in evaluations
+        for each in candidates
     )
     folds = pd.DataFrame(rows)
     table = folds.merge(settings, on="candidate", how="left")

@@ -96,7 +96,7 @@ class CVResults:
     """All candidates on one set of validation splits, in the config's order."""
 
     splits: list[Split]
-    evaluations: list[CandidateFolds]
+    candidates: list[CandidateFolds]
     baseline: CandidateFolds
     pooled: bool = False  # row-wise leave-one-out: score all held-out predictions together
     adaptive: bool = False  # racing or TPE read scores while deciding what to fit

@@ -83,7 +83,8 @@ def parse_dates(
     written = [_as_iso(text, day_first) for text in others]
     written = written if in_utc else [_ZONE.sub(r"\1", text) for text in written]
     dates[unread] = with_format(written, "ISO8601", in_utc=True)
-    for position in np.flatnonzero(np.isnat(dates[unread])):
+    if (is_bad := np.isnat(dates[unread])).any():
+        position = int(is_bad.argmax())
         order = "day first" if day_first else "month first"
         has_order = day_first is not None and _EITHER_ORDER.fullmatch(others[position])
         raise BadValueError(

@@ -51,14 +51,14 @@ class Search:
         while any(asked := [sampler.ask() for sampler in samplers]):
             entered = [[self._enter(each) for each in candidates] for candidates in asked]
             new = [each for of_model in entered for each in of_model]
-            results.evaluations += new
-            results.evaluations.sort(key=lambda each: order.index(each.candidate.model))
+            results.candidates += new
+            results.candidates.sort(key=lambda each: order.index(each.candidate.model))
             yield from self._folds([*extra, *new])
             extra = []
             if self._space.is_adaptive:
                 means = selection_scores(results, self._dataset, self._metric)
                 signed = (None if mean is None else self._metric.sign * mean for mean in means)
-                scores = dict(zip(results.evaluations, signed, strict=True))
+                scores = dict(zip(results.candidates, signed, strict=True))
                 for sampler, of_model in zip(samplers, entered, strict=True):
                     sampler.tell([scores[each] for each in of_model])
 

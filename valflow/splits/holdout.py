@@ -17,7 +17,7 @@ def extent(request: SplitRequest) -> Extent:
 def describe(request: SplitRequest) -> str:
     size = request.settings.size
     amount = f"{size * 100:g}%" if size < 1 else f"{int(size):,}-row"
-    repeated = f" repeated {request.repeats:,} times" * (request.repeats > 1)
+    repeated = f" repeated {request.repeats:,} times" if request.repeats > 1 else ""
     return f"{amount} {'test' if request.name == 'test' else 'validation'} holdout{repeated}"
 
 

@@ -26,7 +26,7 @@ def extent(request: SplitRequest) -> Extent:
 
 
 def describe(request: SplitRequest) -> str:
-    repeated = f" repeated {request.repeats:,} times" * (request.repeats > 1)
+    repeated = f" repeated {request.repeats:,} times" if request.repeats > 1 else ""
     return f"{request.settings.folds:,}-fold cross-validation{repeated}"
 
 

@@ -12,6 +12,7 @@ from valflow.results.folds import Split
 from valflow.runtime.cells import as_text
 from valflow.splits.forward import keep_groups_apart, length_of
 from valflow.splits.request import Extent, SplitRequest
+from valflow.support.phrases import counted
 
 LENGTHS = ("horizon", "step", "gap", "window")
 
@@ -34,7 +35,7 @@ def describe(request: SplitRequest) -> str:
     lengths = ", ".join(f"{key} {value}" for key, value in values.items() if value is not None)
     folds = request.settings.folds
     purpose = " test" if request.name == "test" else ""
-    return f"{folds:,} rolling{purpose} fold{'s' * (folds > 1)}" + f" ({lengths})" * bool(lengths)
+    return counted(folds, f"rolling{purpose} fold") + (f" ({lengths})" if lengths else "")
 
 
 def split(request: SplitRequest) -> list[Split]:

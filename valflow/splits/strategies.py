@@ -187,7 +187,7 @@ def _is_row_wise_loo(request: SplitRequest, splits: list[Split]) -> bool:
 def _describe(testing: SplitRequest, validating: SplitRequest, nested: bool) -> str:
     levels = [request for request in (testing, validating) if request.settings.strategy != "none"]
     steps = [STRATEGIES[each.settings.strategy].describe(each) + _gap_of(each) for each in levels]
-    parts = [", then ".join(steps) + " inside each" * nested]
+    parts = [", then ".join(steps) + (" inside each" if nested else "")]
     roles = testing.dataset.roles
     if "time" not in roles and any(
         request.labels is not None and "stratify" in KEYS_OF_STRATEGY[request.settings.strategy]

@@ -9,6 +9,7 @@ from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults
 from valflow.stats.simplicity import simplicity_ranks
 from valflow.stats.standings import Standings
+from valflow.support.phrases import listed
 
 ROUNDING = 1e-12  # scores closer than this share of their size are equal
 
@@ -31,7 +32,7 @@ def choose(
     standings = Standings(cv_results, dataset, metric)
     if not (positions := standings.of_model(model)):
         raise ValflowError(_why_none(standings, model))
-    return cv_results.evaluations[SelectionRule(standings, positions, select).choice()]
+    return cv_results.candidates[SelectionRule(standings, positions, select).choice()]
 
 
 class SelectionRule:
@@ -43,7 +44,7 @@ class SelectionRule:
         self.select = select
         self.preference = self.positions  # among those that are good enough, the lowest wins
         if select.rule != "best":
-            candidates = [each.candidate for each in standings.evaluations]
+            candidates = [each.candidate for each in standings.candidates]
             self.preference = simplicity_ranks(candidates)[self.positions]
 
     def choice(self) -> int:
@@ -77,19 +78,18 @@ def _why_none(standings: Standings, model: str | None) -> str:
             "each fold."
         )
     names_by_fault: dict[str, list[str]] = {}
-    for evaluation, series in zip(standings.evaluations, standings.series, strict=True):
-        if model is None or evaluation.candidate.model == model:
-            fault = evaluation.error or evaluation.status
-            if evaluation.status in ("ok", "dropped") and series.mean is None:
+    for entry, series in zip(standings.candidates, standings.series, strict=True):
+        if model is None or entry.candidate.model == model:
+            fault = entry.error or entry.status
+            if entry.status in ("ok", "dropped") and series.mean is None:
                 fault = (
                     f"{name} is undefined: {series.undefined}. "
                     "Choose by another metric with `select.metric`."
                 )
-            names_by_fault.setdefault(fault, []).append(evaluation.candidate.name)
+            names_by_fault.setdefault(fault, []).append(entry.candidate.name)
     lines = ["No candidate can be chosen."]
     for fault, names in list(names_by_fault.items())[:10]:
-        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        lines.append(f"- {', '.join(names[:3])}{more}: {fault}")
+        lines.append(f"- {listed(names, 3)}: {fault}")
     if len(names_by_fault) > 10:
         lines.append(f"- and {len(names_by_fault) - 10} other errors")
     return "\n".join(lines)

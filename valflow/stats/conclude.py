@@ -51,7 +51,7 @@ def conclude(
 ) -> Conclusions:
     standings = Standings(cv_results, dataset, metric, plan.validation_strategy == "loo")
     board = Leaderboard(standings, metrics, select, seed)
-    winner = cv_results.evaluations.index(chosen)
+    winner = cv_results.candidates.index(chosen)
     baseline = board.baseline(cv_results.baseline, winner)
     by_group = plan.test_strategy == "loo" and not plan.test_pooled
     test = Level(dataset, plan.test, plan.test_pooled, by_group)
@@ -118,7 +118,7 @@ def conclude(
 
 def _model_best(board: Leaderboard, test: Level, model: str, tested: Tested | None) -> ModelBest:
     metric = board.standings.metric
-    name = board.standings.evaluations[board.rule(model).choice()].candidate.name
+    name = board.standings.candidates[board.rule(model).choice()].candidate.name
     if tested is not None:
         scores = held_out_scores(test, tested.folds, board.metrics)
         return ModelBest(model=model, candidate=name, test=scores, score=scores[metric.name].mean)

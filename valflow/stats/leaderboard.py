@@ -33,14 +33,14 @@ class Leaderboard:
         self.metrics = metrics
         self.select = select
         self.seed = seed
-        self.scores = list(map(self._scores, standings.evaluations, standings.series))
+        self.scores = list(map(self._scores, standings.candidates, standings.series))
 
     def rule(self, model: str | None = None) -> SelectionRule:
         return SelectionRule(self.standings, self.standings.of_model(model), self.select)
 
     def estimates(self, metrics: Sequence[Metric], model: str | None = None) -> dict[str, Estimate]:
         """For new data, of the candidate chosen among all or among one model's."""
-        if self.standings.is_adaptive and len(self.standings.evaluations) > 1:
+        if self.standings.is_adaptive and len(self.standings.candidates) > 1:
             return {
                 each.name: Estimate(value=None, method="none", note=STEERED) for each in metrics
             }
@@ -55,7 +55,7 @@ class Leaderboard:
 
     def candidates(self, chosen: int) -> list[CandidateResult]:
         standings, metric = self.standings, self.standings.metric
-        results = list(map(self._candidate, standings.evaluations, self.scores))
+        results = list(map(self._candidate, standings.candidates, self.scores))
         intervals = Intervals(standings.level, self.seed, among=len(standings.eligible))
         entries = [self._entry(each) for each in standings.eligible]
         for position, (folds, series) in zip(standings.eligible, entries, strict=True):
@@ -89,23 +89,23 @@ class Leaderboard:
     def _entry(self, position: int) -> tuple[Folds, Series]:
         return self.standings.folds(position), self.standings.series[position]
 
-    def _scores(self, evaluation: CandidateFolds, deciding: Series) -> Scores:
+    def _scores(self, entry: CandidateFolds, deciding: Series) -> Scores:
         others = [each for each in self.metrics if each.name != self.standings.metric.name]
-        scores = held_out_scores(self.standings.level, counted_folds(evaluation), others)
+        scores = held_out_scores(self.standings.level, counted_folds(entry), others)
         return {each.name: scores.get(each.name, deciding) for each in self.metrics}
 
-    def _candidate(self, evaluation: CandidateFolds, scores: Scores) -> CandidateResult:
-        candidate, folds = evaluation.candidate, counted_folds(evaluation)
+    def _candidate(self, entry: CandidateFolds, scores: Scores) -> CandidateResult:
+        candidate, folds = entry.candidate, counted_folds(entry)
         return CandidateResult(
             name=candidate.name,
             model=candidate.model,
             estimator=candidate.estimator,
             params=candidate.params,
-            status=evaluation.status,
-            error=evaluation.error,
+            status=entry.status,
+            error=entry.error,
             train=training_scores(folds, self.metrics),
             val=scores,
-            seconds=sum(each.seconds for each in evaluation.folds if each),
+            seconds=sum(each.seconds for each in entry.folds if each),
         )
 
     def _while_it_ran(self, dropped: int, chosen: int) -> Comparison | None:

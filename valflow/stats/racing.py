@@ -27,7 +27,7 @@ def hopeless(
         return []
     running = [
         each
-        for each in cv_results.evaluations
+        for each in cv_results.candidates
         if each.status == "ok" and all(each.folds[:folds_done])
     ]
     so_far = CVResults(
@@ -41,7 +41,7 @@ def hopeless(
     behind: set[int] = set()
     for model in models:
         if len(positions := standings.of_model(model)) > 1:
-            entered = sum(model in (None, each.candidate.model) for each in cv_results.evaluations)
+            entered = sum(model in (None, each.candidate.model) for each in cv_results.candidates)
             # The leader changes often early on, and a few more survivors cost little.
             by_merit = sorted(positions, key=lambda each: -metric.sign * standings.means[each])
             safe = set(by_merit[: math.isqrt(entered)])

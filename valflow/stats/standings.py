@@ -17,26 +17,26 @@ class Standings:
     def __init__(
         self, cv_results: CVResults, dataset: Dataset, metric: Metric, is_loo: bool = False
     ) -> None:
-        self.evaluations = cv_results.evaluations
+        self.candidates = cv_results.candidates
         self.level = Level(
             dataset, cv_results.splits, cv_results.pooled, is_loo and not cv_results.pooled
         )
         self.metric, self.is_adaptive = metric, cv_results.adaptive
         self.left_out = {} if cv_results.pooled else _undefined_by_data(cv_results, metric.name)
-        self.series = [self.series_of(each) for each in self.evaluations]
+        self.series = [self.series_of(each) for each in self.candidates]
         self.eligible = [
             position
-            for position, each in enumerate(self.evaluations)
+            for position, each in enumerate(self.candidates)
             if each.status == "ok" and all(each.folds) and self.series[position].mean is not None
         ]
         self.means = np.array([each.mean for each in self.series], dtype=float)
         self._errors: dict[int, float] = {}
 
     def folds(self, position: int) -> Folds:
-        return self.evaluations[position].folds
+        return self.candidates[position].folds
 
-    def series_of(self, evaluation: CandidateFolds) -> Series:
-        folds, name = counted_folds(evaluation), self.metric.name
+    def series_of(self, entry: CandidateFolds) -> Series:
+        folds, name = counted_folds(entry), self.metric.name
         series = held_out_scores(self.level, folds, [self.metric], self.left_out)[name]
         if not self.level.pooled and any(
             fold and value is None and position not in self.left_out
@@ -51,7 +51,7 @@ class Standings:
         return [
             each
             for each in self.eligible
-            if model is None or self.evaluations[each].candidate.model == model
+            if model is None or self.candidates[each].candidate.model == model
         ]
 
     def standard_error(self, position: int) -> float:
@@ -66,17 +66,17 @@ class Standings:
         return self._errors[position]
 
 
-def counted_folds(evaluation: CandidateFolds) -> Folds:
+def counted_folds(entry: CandidateFolds) -> Folds:
     """A candidate's folds, or none if it failed: which it got through is chance."""
-    if evaluation.status in ("failed", "timeout"):
-        return [None] * len(evaluation.folds)
-    return evaluation.folds
+    if entry.status in ("failed", "timeout"):
+        return [None] * len(entry.folds)
+    return entry.folds
 
 
 def _undefined_by_data(cv_results: CVResults, name: str) -> dict[int, Undefined]:
     return {
         position: score
-        for evaluation in reversed([cv_results.baseline, *cv_results.evaluations])
-        for position, fold in enumerate(counted_folds(evaluation))
+        for entry in reversed([cv_results.baseline, *cv_results.candidates])
+        for position, fold in enumerate(counted_folds(entry))
         if fold and isinstance(score := fold.held_out[name], Undefined) and score.by_data
     }

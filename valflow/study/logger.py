@@ -42,8 +42,7 @@ class StudyLogger:
     def __init__(
         self, config: Config, plan: StudyPlan, tracker: Tracker, progress: Progress
     ) -> None:
-        self._config, self._plan = config, plan
-        self._progress = progress
+        self._config, self._plan, self._progress = config, plan, progress
         self._fits: Counter[str] = Counter()
         self._warnings: Counter[str] = Counter()
         self._config_text = config.text()
@@ -117,15 +116,13 @@ class StudyLogger:
         self._progress.announce("refitting and logging")
         self._conclusions = conclusions
         self._findings = [*self._plan.findings, *after_fitting(conclusions)]
-        candidates = [each.candidate for each in cv_results.evaluations]
+        candidates = [each.candidate for each in cv_results.candidates]
         self._run_ids = self._tracked.run_ids(candidates)
         result = self._result()
         self._tracked.summarise(result)
 
-        chosen = cv_results.evaluations[
-            [each.name for each in candidates].index(conclusions.chosen)
-        ]
-        folds = zip(cv_results.splits, chosen.folds, strict=True)
+        chosen = [each.name for each in candidates].index(conclusions.chosen)
+        folds = zip(cv_results.splits, cv_results.candidates[chosen].folds, strict=True)
         held_out: list[HeldOut] = [
             ("val", number, split, fold.predictions)
             for number, (split, fold) in enumerate(folds)

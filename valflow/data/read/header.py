@@ -13,6 +13,7 @@ from valflow.errors import InputError
 from valflow.results.study import Finding
 from valflow.runtime.cells import folded
 from valflow.runtime.numerals import is_number
+from valflow.support.phrases import quoted
 
 HEAD_ROWS = 100
 CELLS_AT_ONCE = 500_000
@@ -208,4 +209,4 @@ def _filled(row: SourceRow) -> int:
 
 
 def _shown(row: SourceRow) -> str:
-    return ", ".join(repr(cell[:30]) for cell in row.cells[:4]) + (", ..." * (len(row.cells) > 4))
+    return quoted((cell[:30] for cell in row.cells), 4)
