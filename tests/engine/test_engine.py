@@ -210,3 +210,13 @@ def test_the_tick_can_end_a_wait(start):
 
     with pytest.raises(ValflowError, match="the store has failed"):
         outcomes_of(start(on_tick=on_tick), requests_for(witness(seconds=3600)))
+
+
+def test_a_request_that_was_cancelled_can_be_submitted_again(start):
+    model = {"estimator": "RandomForestRegressor", "grid": {"n_estimators": [2, 3]}}
+    engine, requests = start(), requests_for(model)
+    engine.submit(requests)
+    engine.cancel(requests[:1])
+    engine.submit(requests[:1])
+    assert {type(outcome) for _, outcome in engine.results(requests)} == {Fitted}
+    assert isinstance(outcomes_of(engine, requests_for(RIDGE))[0], Fitted)

@@ -7,11 +7,14 @@ from helpers.studies import fitted, numbers, prepared
 from lightgbm import LGBMRegressor
 from sklearn.base import RegressorMixin
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LassoCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils import all_estimators
 
 from valflow import estimators
 from valflow.estimators import adapter_for, adapters
 from valflow.estimators.scikit_learn import ScikitLearn
+from valflow.fitting.fitter import splits_beyond_reach
 
 LIBRARY = """
 from sklearn.linear_model import Ridge
@@ -59,7 +62,7 @@ def test_each_trait_names_classes_that_exist():
 )
 def test_a_subclass_is_driven_like_its_booster_but_trusted_with_nothing(bases, takes_eval_set):
     adapter = adapter_for(type("Own", bases, {})())
-    assert (adapter.takes_eval_set, adapter.is_known) == (takes_eval_set, False)
+    assert (adapter.takes_eval_set, adapter.is_library_class) == (takes_eval_set, False)
 
 
 @pytest.mark.parametrize("gamma", [0.1, 1e9])  # the second makes new rows' margins exactly 0
@@ -70,3 +73,10 @@ def test_an_svcs_labels_are_those_of_its_own_predict(classes, gamma):
     fit, split = fitted(frame, model, metrics=["accuracy"])
     expected = fit.predictor.estimator.predict(frame[["a", "b"]].iloc[split.scored])
     assert fit.predictor.classes[fit.predict(split.scored).values].tolist() == expected.tolist()
+
+
+def test_other_peoples_classes_keep_their_inner_splits_in_view():
+    stopping = type("Stop", (LGBMRegressor,), {})(validation_fraction=0.1, early_stopping=True)
+    assert list(splits_beyond_reach(stopping, 100, False)) == ["Stop"]
+    pipeline = type("Pipeline", (Pipeline,), {})([("model", LassoCV(cv=3))])
+    assert list(splits_beyond_reach(pipeline, 100, False)) == []

@@ -7,25 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.multioutput import MultiOutputRegressor
 
-from valflow.candidates import preprocessing
+from valflow.candidates import class_params, options, preprocessing
 from valflow.candidates.building import picks_columns
 from valflow.candidates.by_column import Preprocessed, address_by_name, names_by_column
 from valflow.candidates.caveats import caveats
-from valflow.candidates.class_params import (
-    match_class_weights,
-    names_about_labels,
-    needs_label_codes,
-    needs_reversed_labels,
-)
 from valflow.candidates.defaults import with_defaults, with_role_aware_encoders
 from valflow.candidates.listed_levels import match_listed_levels
-from valflow.candidates.options import (
-    check_options,
-    refuse_in_inner_searches,
-    refuse_invalid_values,
-    threshold_of,
-    with_early_stopping,
-)
 from valflow.config.models import ModelSettings, PreprocessSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
@@ -76,13 +63,16 @@ class Assembler:
 
         own_key = ("models", name)
         for part in (part for whole in (*steps, estimator) for part in parts_of(whole)):
-            adapter_for(part).settle(own_key)
-        match_class_weights(estimator, dataset, own_key)
-        model = with_early_stopping(model, estimator)
-        check_options(model, steps, estimator, dataset, key_of)
+            adapter_for(part).validate_params(own_key)
+        class_params.match_class_weights(estimator, dataset, own_key)
+        model = options.with_early_stopping(model, estimator)
+        options.check_options(model, steps, estimator, dataset, key_of)
         features = self._features(model, key_of("features"))
         stopping = model.early_stopping
-        if stopping and adapter_for(estimator).stop_early(stopping.rounds, stopping.size):
+        if stopping and adapter_for(estimator).has_builtin_stopping:
+            estimator.set_params(
+                n_iter_no_change=stopping.rounds, validation_fraction=stopping.size
+            )
             stopping = None
         settings, key = model.preprocess, key_of("preprocess")
         if settings is None and not is_pipeline:
@@ -108,21 +98,23 @@ class Assembler:
         address_by_name(steps, estimator, given, dataset, own_key)
         for part in (*steps, estimator):
             if not addresses_by_name(part):
-                refuse_invalid_values(part, own_key, model)
+                options.refuse_invalid_values(part, own_key, model)
         files = files_named(
             [*steps, estimator, *(each.load() for each in first if mode == "steps")], own_key
         )
         if boosters and (steps or not is_automatic):
-            gap_level = next((each.gap_level for each in boosters if each.gap_level), None)
-            steps = [*steps, BoosterFrame(gap_level)]
+            missing_category = next(
+                (each.missing_category for each in boosters if each.missing_category), None
+            )
+            steps = [*steps, BoosterFrame(missing_category)]
         if dataset.y.ndim > 1 and not has_tag(estimator, "target_tags", "multi_output"):
             estimator = MultiOutputRegressor(estimator)
 
-        reverses = needs_reversed_labels(estimator, dataset)
-        needs_codes = reverses or needs_label_codes(estimator, bool(stopping))
-        translated = names_about_labels(dataset, needs_codes)
+        reverses = class_params.needs_reversed_labels(estimator, dataset)
+        needs_codes = reverses or class_params.needs_label_codes(estimator, bool(stopping))
+        translated = class_params.names_about_labels(dataset, needs_codes)
         translated += names_by_column(given)
-        refuse_in_inner_searches(estimator, translated, own_key)
+        options.refuse_in_inner_searches(estimator, translated, own_key)
         spec = PipelineSpec(
             features=tuple(features),
             steps=(*first, *(_pickled(step, key_of("steps")) for step in steps)),
@@ -133,7 +125,7 @@ class Assembler:
             target_transform=model.target_transform,
             early_stopping=(stopping.rounds, stopping.size) if stopping else None,
             calibrate=model.calibrate,
-            threshold=threshold_of(model, self.metrics, dataset, key_of("threshold")),
+            threshold=options.threshold_of(model, self.metrics, dataset, key_of("threshold")),
             files=files,
         )
         return _with_sweep(spec, estimator), findings
@@ -193,7 +185,7 @@ class Assembler:
                 made += preprocessing.for_own_pipeline(self.dataset, features)
             made = [self._settled(step) for step in made]
             for step in made:
-                refuse_invalid_values(step, key)
+                options.refuse_invalid_values(step, key)
             self._preprocessors[memo] = [_pickled(step, key) for step in made]
         return self._preprocessors[memo]
 
@@ -209,7 +201,7 @@ def _pickled(part: Any, key: Key) -> Pickled:
 
 def _with_sweep(spec: PipelineSpec, estimator: Any) -> PipelineSpec:
     adapter = adapter_for(estimator)
-    parameter = adapter.swept_parameter() if adapter.is_known else None
+    parameter = adapter.swept_parameter() if adapter.is_library_class else None
     if parameter is None or spec.early_stopping or spec.calibrate or spec.threshold is not None:
         return spec
     value = adapter.params[parameter]
@@ -228,4 +220,8 @@ def _category_readers(estimator: Any) -> list[Adapter]:
 
 def _refuses_sparse(part: Any) -> bool:
     adapter = adapter_for(part)
-    return adapter.is_known and adapter.has_sound_tags and not has_tag(part, "input_tags", "sparse")
+    return (
+        adapter.is_library_class
+        and adapter.has_reliable_tags
+        and not has_tag(part, "input_tags", "sparse")
+    )

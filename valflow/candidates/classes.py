@@ -37,8 +37,8 @@ def _scikit_learn_class(name: str, *key: str | int) -> type:
     classes = dict(all_estimators())
     if name in classes:
         return classes[name]
-    homes = (home for each in adapters() for home in each.homes.items())
-    module = next((module for start, module in homes if name.startswith(start)), "")
+    modules = (home for each in adapters() for home in each.modules.items())
+    module = next((module for start, module in modules if name.startswith(start)), "")
     hint = f"Write it as {module}.{name}." if module else nearest(name, classes)
     if name.endswith(")"):
         hint = "Write the class's name alone, and its arguments under `params`."

@@ -12,7 +12,6 @@ from valflow.config.models import EarlyStoppingSettings, ModelSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key
 from valflow.estimators import adapter_for
-from valflow.estimators.ensembles import GradientBoosting
 from valflow.estimators.introspection import parameters, parts_of
 from valflow.metrics.metric import Metric
 from valflow.metrics.resolve import metric_named
@@ -59,9 +58,9 @@ def check_options(
             f"{name} gives no probabilities. Add `calibrate: sigmoid`, or tune the threshold.",
         )
     if model.early_stopping:
-        is_boosted = isinstance(adapter_for(estimator), GradientBoosting)
+        adapter = adapter_for(estimator)
         require(
-            (adapter_for(estimator).takes_eval_set or is_boosted) and dataset.y.ndim == 1,
+            (adapter.takes_eval_set or adapter.has_builtin_stopping) and dataset.y.ndim == 1,
             "early_stopping",
             f"`early_stopping` is for gradient boosting on one target, which {name} here is not.",
         )

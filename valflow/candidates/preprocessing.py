@@ -16,17 +16,8 @@ from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key
 from valflow.estimators import adapter_for
 from valflow.estimators.introspection import given_the_same_columns, has_tag, parts_of
+from valflow.runtime import transformers
 from valflow.runtime.encoders import Codes, NonNegative, TargetMeans
-from valflow.runtime.transformers import (
-    DateParts,
-    Levels,
-    Numbers,
-    OneHot,
-    Retyped,
-    Words,
-    as_documents,
-    output_name,
-)
 
 MOST_ONE_HOT_LEVELS = 64
 ONE_HOT_CELLS = 60_000_000  # rows x one-hot columns, which bounds memory on large, wide data
@@ -40,7 +31,7 @@ def automatic(
 ) -> list[Any]:
     """`rows` are the non-test rows; `sparse` says that what follows accepts a sparse matrix."""
     columns = _by_type(dataset, features)
-    numbers = {"any": Numbers, "non-negative": NonNegative, "codes": Codes}[takes]
+    numbers = {"any": transformers.Numbers, "non-negative": NonNegative, "codes": Codes}[takes]
     if columns["numeric"] == features:
         return [numbers()]
     # Among counts, a date's 20,000 days would drown all else.
@@ -52,16 +43,18 @@ def automatic(
         blocks.append((Codes(), columns["categorical"]))
     elif dataset.y.ndim == 1:
         means = TargetMeans(standardised=True)
-        blocks.append((OneHot(MOST_ONE_HOT_LEVELS), few))
+        blocks.append((transformers.OneHot(MOST_ONE_HOT_LEVELS), few))
         blocks.append((means if takes == "any" else make_pipeline(means, scaler()), many))
     else:  # there is no one target to encode by
         width = _one_hot_width(rows) // max(len(columns["categorical"]), 1)
-        blocks.append((OneHot(min(max(width, 2), MOST_ONE_HOT_LEVELS)), columns["categorical"]))
-    blocks.append((make_pipeline(DateParts(), scaler()), columns["datetime"]))
+        blocks.append(
+            (transformers.OneHot(min(max(width, 2), MOST_ONE_HOT_LEVELS)), columns["categorical"])
+        )
+    blocks.append((make_pipeline(transformers.DateParts(), scaler()), columns["datetime"]))
     sparse = sparse and bool(columns["text"]) and takes != "codes"
     dense_words = min(DENSE_WORDS, _one_hot_width(rows) // max(len(columns["text"]), 1) + 1)
     for name in columns["text"]:
-        words = Words(SPARSE_WORDS if sparse else dense_words)
+        words = transformers.Words(SPARSE_WORDS if sparse else dense_words)
         blocks.append((make_pipeline(words, Codes()) if takes == "codes" else words, name))
     return [_side_by_side(blocks, sparse_threshold=0.3 if sparse else 0.0)]
 
@@ -136,7 +129,9 @@ def _giving_a_frame(transformer: ColumnTransformer, features: list[str]) -> Colu
         framed.set_output(transform="pandas")
     except ValueError:  # a step has no `set_output`
         return transformer
-    return framed.set_params(verbose_feature_names_out=partial(output_name, tuple(features)))
+    return framed.set_params(
+        verbose_feature_names_out=partial(transformers.output_name, tuple(features))
+    )
 
 
 def for_own_pipeline(dataset: Dataset, features: list[str]) -> list[Any]:
@@ -150,12 +145,12 @@ def for_own_pipeline(dataset: Dataset, features: list[str]) -> list[Any]:
             dtypes[name] = given if given in ("object", "string") else "str"
         elif dataset.types[name] == "numeric" and given in ("int64", "int32", "bool"):
             dtypes[name] = given
-    return [Retyped(dtypes, labels)] if dtypes or labels else []
+    return [transformers.Retyped(dtypes, labels)] if dtypes or labels else []
 
 
 def fold_levels(dataset: Dataset, features: list[str], keep_unseen: bool) -> list[Any]:
     has_levels = any(dataset.types[name] == "categorical" for name in features)
-    return [Levels(keep_unseen)] if has_levels else []
+    return [transformers.Levels(keep_unseen)] if has_levels else []
 
 
 def _by_type(dataset: Dataset, features: list[str]) -> dict[str, list[str]]:
@@ -196,7 +191,7 @@ def _for_one_column(name: str, steps: Any) -> tuple[Any, Any]:
     first = None if isinstance(steps, str) else steps[0]
     if not hasattr(first, "__sklearn_tags__") or get_tags(first).input_tags.two_d_array:
         return steps, [name]
-    documents = FunctionTransformer(as_documents, feature_names_out="one-to-one")
+    documents = FunctionTransformer(transformers.as_documents, feature_names_out="one-to-one")
     return make_pipeline(documents, *(step for _, step in steps.steps)), name
 
 

@@ -8,17 +8,9 @@ import numpy as np
 import pandas as pd
 
 from valflow.checks.context import CheckContext
-from valflow.checks.explained import quantile_bins
-from valflow.checks.residuals import FEW_VALUES
+from valflow.checks.explained import FEW_VALUES, quantile_bins
 from valflow.checks.subjects import Labels
-from valflow.data.typing.calendar import (
-    by_size,
-    event_of,
-    is_named_as_birth,
-    is_named_as_clock,
-    time_from,
-    unit_of,
-)
+from valflow.data.typing import calendar
 
 FEWEST_DATES = 10
 FEWEST_COUNTED_TIMES = 30
@@ -37,12 +29,14 @@ class Clock(NamedTuple):
 def clocks_of(context: CheckContext, repeated: list[Labels]) -> Iterator[Clock]:
     """The fullest first."""
     dataset, rows = context.dataset, context.judged
-    names = [name for name in dataset.types if not is_named_as_birth(name)]
-    units = {name: unit for name in names if (unit := unit_of(name, dataset.frame[name]))}
+    names = [name for name in dataset.types if not calendar.is_named_as_birth(name)]
+    units = {name: unit for name in names if (unit := calendar.unit_of(name, dataset.frame[name]))}
     subjects = [each for each in repeated if each.share >= 0.1]
     dates = [[name] for name, unit in units.items() if unit == "date"]
     counts = [
-        [name] for name in names if dataset.types[name] == "numeric" and is_named_as_clock(name)
+        [name]
+        for name in names
+        if dataset.types[name] == "numeric" and calendar.is_named_as_clock(name)
     ]
     for columns in [*dates, *_spelt_in_parts(units), *counts]:
         if (times := _times(context, columns)) is None:
@@ -95,13 +89,13 @@ def _spelt_in_parts(units: dict[str, str]) -> Iterator[list[str]]:
     by_event: dict[frozenset[str], dict[str, str]] = defaultdict(dict)
     for name, unit in units.items():
         if unit != "date":
-            by_event[event_of(name)].setdefault(unit, name)
+            by_event[calendar.event_of(name)].setdefault(unit, name)
     for parts in by_event.values():
         for finer, coarser in (("month", "quarter"), ("day", "week")):
             if finer in parts:
                 parts.pop(coarser, None)
         if len(parts) > 1:
-            yield by_size({name: unit for unit, name in parts.items()})
+            yield calendar.by_size({name: unit for unit, name in parts.items()})
 
 
 def _times(context: CheckContext, columns: list[str]) -> np.ndarray | None:
@@ -111,7 +105,11 @@ def _times(context: CheckContext, columns: list[str]) -> np.ndarray | None:
     if is_known.mean() < 0.9:
         return None
     known = frame[is_known]
-    times = time_from(dict(known.items())) if len(columns) > 1 else known[columns[0]].to_numpy()
+    times = (
+        calendar.time_from(dict(known.items()))
+        if len(columns) > 1
+        else known[columns[0]].to_numpy()
+    )
     ranks = np.full(len(frame), np.nan)
     ranks[is_known] = pd.factorize(times, sort=True)[0]
     return ranks

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from valflow.checks.residuals import residuals
+from valflow.checks.explained import residuals
 from valflow.config.datasets import DatasetSettings, Leak
 from valflow.data.dataset import Dataset
 from valflow.results.folds import Split, SplitPlan

@@ -20,7 +20,7 @@ def _of_chosen(result: Conclusions) -> Finding | None:
     is_large = learned > 0.1 * abs(result.mean(baseline.train) or 0)
     if not (is_large and result.gain(chosen.val, baseline.val) <= 0):
         return None
-    grid = dict(adapter_named(chosen.estimator).restraints)
+    grid = dict(adapter_named(chosen.estimator).regularising_grid)
     return Finding(
         code="overfitting",
         message=f"{chosen.name} learns its training rows and nothing that carries over: "

@@ -1,7 +1,9 @@
 """A typed table with roles."""
 
-from collections.abc import Hashable
+import hashlib
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,3 +55,34 @@ class Dataset:
     def column_named(self, written: str) -> str:
         """The column of `frame` that a config names, perhaps in another letter case."""
         return written if written in self.types else matches(written, self.types)[0]
+
+
+def digest_of(dataset: Dataset) -> str:
+    digest = hashlib.sha256()
+    for part in _parts(dataset):
+        if isinstance(part, np.ndarray):
+            digest.update(repr(part.shape).encode())
+            digest.update(np.ascontiguousarray(part).view(np.uint8).data)
+        else:
+            digest.update(ascii(part).encode())
+    return digest.hexdigest()[:32]
+
+
+def _parts(dataset: Dataset) -> Iterator[Any]:
+    yield dataset.task, dataset.types, dataset.features, dataset.target, dataset.roles
+    yield None if dataset.classes is None else dataset.classes.tolist(), dataset.positive
+    yield dataset.y
+    yield dataset.trainable
+    yield from dataset.held_out_files.values()
+    for _, values in dataset.frame.items():
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            yield values.array.categories.tolist()
+            yield values.array.codes
+        elif values.dtype.kind == "f":
+            numbers = values.to_numpy()
+            gaps = np.isnan(numbers)  # NaN has many bit patterns
+            yield np.where(gaps, np.nan, numbers) if gaps.any() else numbers
+        elif values.dtype.kind == "M":
+            yield values.to_numpy()
+        else:
+            yield values.tolist()

@@ -12,8 +12,7 @@ import pandas as pd
 from valflow.config.datasets import ColumnType, DatasetSettings, Task
 from valflow.config.splits import SplitterSettings
 from valflow.data import notes
-from valflow.data.dataset import Dataset
-from valflow.data.digest import digest_of
+from valflow.data.dataset import Dataset, digest_of
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.identifiers import PERSON_WORDS
 from valflow.data.read.false_rows import refuse_repeated_header, refuse_totals

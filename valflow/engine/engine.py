@@ -86,7 +86,7 @@ class Engine:
         for each in requests:
             self._finished.pop(each, None)
             number = self._unfinished.pop(each, None)
-            if number is not None and self._unfinished.keys().isdisjoint(self._tasks[number][1]):
+            if number is not None and not self._waiting_for(number):
                 del self._tasks[number]
                 unwanted.add(number)
         self.pool.cancel(unwanted)
@@ -117,11 +117,14 @@ class Engine:
         if task.number not in self._tasks:
             return None
         task, requests = self._tasks[task.number]
-        alive = [each for each in requests if each in self._unfinished]
+        alive = self._waiting_for(task.number)
         if len(alive) < len(requests):
             task = replace(task, specs=tuple(each.candidate.spec for each in alive))
             self._tasks[task.number] = task, alive
         return task
+
+    def _waiting_for(self, number: int) -> list[FitRequest]:
+        return [each for each in self._tasks[number][1] if self._unfinished.get(each) == number]
 
     def _step(self, seconds: float) -> None:
         self.pool.dispatch(self._workloads, self._scheduler)
@@ -142,6 +145,7 @@ class Engine:
     def _outcomes_in(self, reply: Reply) -> list[tuple[FitRequest, Fitted | Failure]]:
         if reply.task not in self._tasks:  # it was cancelled, perhaps by an earlier run
             return []
+        waiting = dict.fromkeys(self._waiting_for(reply.task))
         task, requests = self._tasks.pop(reply.task)
         outcomes = reply.outcomes
         if not isinstance(outcomes, Failure):
@@ -150,13 +154,13 @@ class Engine:
             context = f"While fitting {requests[0].candidate.name}: "
             raise ValflowError(self._explained(outcomes, context))
         elif len(requests) > 1:  # it may be the largest value's fault alone
-            for each in filter(self._unfinished.__contains__, requests):
+            for each in waiting:
                 self._queue([each])
             return []
         else:
             outcomes = [outcomes]
         pairs = zip(requests, outcomes, strict=True)
-        return [(each, outcome) for each, outcome in pairs if each in self._unfinished]
+        return [(each, outcome) for each, outcome in pairs if each in waiting]
 
     def _explained(self, failure: Failure, context: str = "") -> str:
         message = context + summary(failure.error, self._secrets)

@@ -49,7 +49,7 @@ class FitRequest:
     split: Split
     outputs: tuple[Output, ...] = ()  # with any, it is neither read from the cache nor shared
     timeout: float | None = None
-    uses_every_row: bool = False  # also those that early stopping watched
+    uses_every_row: bool = False  # after early stopping, fit all rows at the rounds found
 
 
 @dataclass(frozen=True, eq=False)

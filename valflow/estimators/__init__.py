@@ -36,9 +36,9 @@ def adapters() -> list[type[Adapter]]:
 
 
 @cache
-def parameters_that(role: str) -> tuple[str, ...]:
-    """The parameter names that have this role in any library. Wrappers and subclasses use them."""
-    names = (name for each in adapters() for name in each.roles.get(role, "").split())
+def parameters_that(kind: str) -> tuple[str, ...]:
+    """The parameter names of this kind in any library. Wrappers and subclasses use them."""
+    names = (name for each in adapters() for name in each.parameter_kinds.get(kind, "").split())
     return tuple(dict.fromkeys(names))
 
 

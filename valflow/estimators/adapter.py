@@ -43,23 +43,24 @@ class Adapter:
     package = ""  # the library's import name
     classes: tuple[str, ...] = ()  # how their names start; none, for the rest of the library
     serves_subclasses = False
-    homes: ClassVar[Mapping[str, str]] = {}  # how a class's name starts -> its module
+    modules: ClassVar[Mapping[str, str]] = {}  # how a class's name starts -> its module
     traits: ClassVar[Mapping[Trait, str]] = {}  # -> classes, with or without Classifier, Regressor
     aliases: ClassVar[Mapping[str, str]] = {}  # a parameter's usual name -> its others
-    # A role -> the parameters that have it. These address columns: "signs", "groups",
+    # A kind -> the parameters of that kind. These address columns: "signs", "groups",
     # "categories", "by_position". These address classes: "class_weights", "positive_class".
     # These order candidates: "simpler_low", "simpler_high".
-    roles: ClassVar[Mapping[str, str]] = {}
-    restraints: ClassVar[Mapping[str, list[float]]] = {}  # a grid that cures overfitting
+    parameter_kinds: ClassVar[Mapping[str, str]] = {}
+    regularising_grid: ClassVar[Mapping[str, list[float]]] = {}  # a grid that cures overfitting
     input_files: tuple[str, ...] = ()  # parameters that name a file which the fit reads
-    checks_own_names = False  # so `settle` refuses an unknown parameter, and no guess is needed
-    has_sound_tags = False
+    checks_own_names = False  # so `validate_params` refuses an unknown parameter
+    has_reliable_tags = False
     reads_categories = False  # takes a frame's categories without an encoder
     accepts_unseen_levels = True
-    gap_level: str | None = None  # stands in for a missing category, where one is refused
+    missing_category: str | None = None  # stands in for a missing category, where one is refused
     needs_label_codes = False
     takes_eval_set = False
-    fits_alike_on_threads = False
+    draws_eval_set = False  # by itself, unless it is given one
+    is_same_on_any_n_jobs = False
     sweep_is_linear = True  # a fit's time grows with the swept value
 
     def __init__(self, estimator: Any) -> None:
@@ -71,8 +72,8 @@ class Adapter:
         return is_named and kind.__module__.partition(".")[0] == cls.package
 
     @property
-    def is_known(self) -> bool:
-        """It is the library's own class. A subclass may do anything."""
+    def is_library_class(self) -> bool:
+        """Whether it is the library's own class. A subclass may do anything."""
         return self.serves(type(self.estimator))
 
     @property
@@ -80,10 +81,13 @@ class Adapter:
         return parameters(self.estimator, deep=False)
 
     def has(self, trait: Trait) -> bool:
-        if trait == "picks_columns" and "bootstrap_features" in self.params:  # anyone's bagging
-            return self.estimator.bootstrap_features or repr(self.estimator.max_features) != "1.0"
+        # Bagging and pipelines behave alike in every library that has them.
+        if trait == "picks_columns" and "bootstrap_features" in (own := self.params):
+            return own["bootstrap_features"] or repr(own.get("max_features", 1.0)) != "1.0"
+        if trait == "keeps_rows" and self.name == "Pipeline":
+            return True
         names = {self.name, self.name.removesuffix("Classifier").removesuffix("Regressor")}
-        return self.is_known and not names.isdisjoint(self.traits.get(trait, "").split())
+        return self.is_library_class and not names.isdisjoint(self.traits.get(trait, "").split())
 
     def spellings(self, name: str) -> list[str]:
         return [name, *self.aliases.get(name, "").split()]
@@ -103,8 +107,8 @@ class Adapter:
         """For a parameter that means something else here than in other libraries."""
         return None
 
-    def settle(self, key: Key) -> None:
-        """Makes each parameter take effect, or refuses it."""
+    def validate_params(self, key: Key) -> None:
+        """Merges aliases, and refuses a parameter that the library would ignore."""
 
     def set_defaults(self) -> None:
         """One thread, no chatter and no stray files."""
@@ -137,9 +141,11 @@ class Adapter:
         """What `fit` takes beside the data and weights. An `eval_set` makes it stop early."""
         return {}
 
-    def stop_early(self, patience: int, share: float) -> bool:
-        """Has it set rows aside by itself, if that is its only way to stop early."""
-        return False
+    @property
+    def has_builtin_stopping(self) -> bool:
+        """Whether `early_stopping` must be set as `n_iter_no_change` and `validation_fraction`."""
+        is_boosting = "Boosting" in self.name and not self.takes_eval_set
+        return is_boosting and "n_iter_no_change" in self.params
 
     def stops_by_itself(self) -> bool:
         """Whether it has been told to keep some of its training rows back for early stopping."""

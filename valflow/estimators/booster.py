@@ -15,12 +15,16 @@ class Booster(Adapter):
     """A gradient boosting estimator that stops early on an eval set, and reads categories."""
 
     serves_subclasses = takes_eval_set = reads_categories = True
-    restraints: ClassVar = {"max_depth": [1, 2, 4]}
+    regularising_grid: ClassVar = {"max_depth": [1, 2, 4]}
 
     def has(self, trait: Trait) -> bool:
-        return trait == "predicts_likeliest" and self.is_known and self.name.endswith("Classifier")
+        return (
+            trait == "predicts_likeliest"
+            and self.is_library_class
+            and self.name.endswith("Classifier")
+        )
 
-    def settle(self, key: Key) -> None:
+    def validate_params(self, key: Key) -> None:
         own, usual = self.params, defaults(type(self.estimator))
         for name in self.aliases:
             given = {

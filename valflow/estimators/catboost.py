@@ -21,8 +21,8 @@ class CatBoost(Booster):
     """CatBoost's classifier and regressor."""
 
     package, classes = "catboost", ("CatBoost",)
-    homes: ClassVar = {"CatBoost": "catboost"}
-    roles: ClassVar = {
+    modules: ClassVar = {"CatBoost": "catboost"}
+    parameter_kinds: ClassVar = {
         "categories": "cat_features",
         "by_position": "embedding_features first_feature_use_penalties ignored_features "
         "input_borders per_float_feature_quantization per_object_feature_penalties text_features",
@@ -30,7 +30,7 @@ class CatBoost(Booster):
         "simpler_low": "depth iterations",
         "simpler_high": "l2_leaf_reg",
     }
-    restraints: ClassVar = {"depth": [1, 2, 4]}
+    regularising_grid: ClassVar = {"depth": [1, 2, 4]}
     aliases: ClassVar = {
         "early_stopping_rounds": "od_wait",
         "iterations": "n_estimators num_boost_round num_trees",
@@ -39,9 +39,9 @@ class CatBoost(Booster):
         "verbose": "silent logging_level",
     }
     input_files = ("input_borders",)
-    gap_level = "(missing)"
+    missing_category = "(missing)"
 
-    def settle(self, key: Key) -> None:
+    def validate_params(self, key: Key) -> None:
         """It refuses an unknown name, and two names for one thing, by itself."""
 
     def set_defaults(self) -> None:

@@ -18,7 +18,7 @@ class Tree(ScikitLearn):
     """A single decision tree."""
 
     classes = ("DecisionTree",)
-    restraints: ClassVar = {"min_samples_leaf": [5, 20, 50]}
+    regularising_grid: ClassVar = {"min_samples_leaf": [5, 20, 50]}
 
 
 class Ensemble(ScikitLearn):
@@ -50,8 +50,8 @@ class Forest(Ensemble):
     """Random forests and extra trees, which predict the mean of their trees."""
 
     classes = ("RandomForest", "ExtraTrees")
-    restraints = Tree.restraints
-    fits_alike_on_threads = True
+    regularising_grid = Tree.regularising_grid
+    is_same_on_any_n_jobs = True
 
     def sweep(self, X: Any, values: list[int], *_: Any) -> SweepOutputs:
         method = "predict_proba" if is_classifier(self.estimator) else "predict"
@@ -68,15 +68,10 @@ class GradientBoosting(Ensemble):
     """The older gradient boosting, which can stop early only on rows that it draws itself."""
 
     classes: tuple[str, ...] = ("GradientBoosting",)
-    restraints = Booster.restraints
-    serves_subclasses = True
-
-    def stop_early(self, patience: int, share: float) -> bool:
-        self.estimator.set_params(n_iter_no_change=patience, validation_fraction=share)
-        return True
+    regularising_grid = Booster.regularising_grid
 
     def stops_by_itself(self) -> bool:
-        return self.is_known and self.value("n_iter_no_change") is not None
+        return self.value("n_iter_no_change") is not None
 
     def fix_rounds(self, stopped: Any) -> None:
         self.estimator.set_params(n_estimators=int(stopped.n_estimators_), n_iter_no_change=None)
@@ -98,16 +93,14 @@ class HistogramBoosting(Booster, GradientBoosting):
     classes = ("HistGradientBoosting",)
     size = "max_iter"
     reads_categories = False
+    draws_eval_set = True
 
     def wants_label_codes(self, stops_early: bool) -> bool:
         return isinstance(self.value("class_weight"), dict)  # it looks its weights up by code
 
-    def stop_early(self, patience: int, share: float) -> bool:
-        return False
-
     def stops_by_itself(self) -> bool:
         is_told = self.value("early_stopping") is True
-        return self.is_known and is_told and self.value("validation_fraction") is not None
+        return self.is_library_class and is_told and self.value("validation_fraction") is not None
 
     def own_eval_set(self, rows: int) -> tuple[int, float] | None:
         stops, size = self.estimator.early_stopping, self.estimator.validation_fraction

@@ -9,13 +9,12 @@ class ImbalancedLearn(Adapter):
     """Its samplers, its Pipeline and its ensembles."""
 
     package = "imblearn"
-    homes: ClassVar = {
+    modules: ClassVar = {
         **dict.fromkeys(("SMOTEENN", "SMOTETomek"), "imblearn.combine"),
         **dict.fromkeys(("SMOTE", "ADASYN", "RandomOverSampler"), "imblearn.over_sampling"),
         "RandomUnderSampler": "imblearn.under_sampling",
         "Balanced": "imblearn.ensemble",
     }
-    traits: ClassVar = {"keeps_rows": "Pipeline"}
 
     def makes_new_rows(self) -> bool:
         module = type(self.estimator).__module__

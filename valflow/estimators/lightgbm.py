@@ -22,8 +22,8 @@ class LightGBM(Booster):
     """LightGBM's scikit-learn estimators."""
 
     package, classes = "lightgbm", ("LGBM",)
-    homes: ClassVar = {"LGBM": "lightgbm"}
-    roles: ClassVar = {
+    modules: ClassVar = {"LGBM": "lightgbm"}
+    parameter_kinds: ClassVar = {
         "categories": "categorical_feature",
         "by_position": "cegb_penalty_feature_coupled cegb_penalty_feature_lazy feature_contri "
         "forcedbins_filename forcedsplits_filename max_bin_by_feature",
@@ -82,7 +82,7 @@ class LightGBM(Booster):
 
     def fit_arguments(self, X: Any, y: np.ndarray, eval_set: EvalSet | None) -> dict[str, Any]:
         arguments = self._stopping(eval_set, y) if eval_set else {}
-        if not self.is_known:
+        if not self.is_library_class:
             return arguments
         listed = self.value("categorical_feature")
         if isinstance(listed, list | tuple):

@@ -24,7 +24,7 @@ class Neighbours(ScikitLearn):
     """KNeighborsClassifier and KNeighborsRegressor."""
 
     classes = ("KNeighborsClassifier", "KNeighborsRegressor")
-    restraints: ClassVar = {"n_neighbors": [5, 15, 45]}
+    regularising_grid: ClassVar = {"n_neighbors": [5, 15, 45]}
     sweep_is_linear = False
 
     def swept_parameter(self) -> str | None:

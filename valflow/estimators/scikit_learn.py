@@ -18,7 +18,7 @@ class ScikitLearn(Adapter):
     """Any class of scikit-learn's that has no narrower adapter."""
 
     package = "sklearn"
-    has_sound_tags = True
+    has_reliable_tags = True
     traits: ClassVar = {
         "predicts_likeliest": "RandomForest ExtraTrees DecisionTree Bagging GradientBoosting "
         "KNeighbors LogisticRegression MLP CalibratedClassifierCV GaussianNB "
@@ -27,7 +27,7 @@ class ScikitLearn(Adapter):
         "OneHotEncoder OrdinalEncoder PolynomialFeatures SplineTransformer VarianceThreshold",
         "keeps_dense": f"{_SCALERS} Pipeline PowerTransformer QuantileTransformer SimpleImputer "
         "KNNImputer OrdinalEncoder TargetEncoder PolynomialFeatures PCA",
-        "keeps_rows": "Pipeline ColumnTransformer FeatureUnion TransformedTarget Voting "
+        "keeps_rows": "ColumnTransformer FeatureUnion TransformedTarget Voting "
         "MultiOutputRegressor OneVsRest SelectFromModel RFE",
         "passes_weights_on": "AdaBoost CalibratedClassifierCV GridSearchCV MultiOutput "
         "RandomizedSearchCV RANSAC Stacking TransformedTarget Voting",
@@ -36,7 +36,7 @@ class ScikitLearn(Adapter):
         "picks_columns": "RFE RFECV",
         "takes_codes": "CategoricalNB",
     }
-    roles: ClassVar = {
+    parameter_kinds: ClassVar = {
         "signs": "monotonic_cst",
         "groups": "interaction_cst",
         "categories": "categorical_features",
@@ -57,7 +57,7 @@ class ScikitLearn(Adapter):
             return len(fitted.classes_) == 2 and not hasattr(fitted, "predict_proba")
         return super().has(trait)
 
-    def settle(self, key: Key) -> None:
+    def validate_params(self, key: Key) -> None:
         # Until its default is spelt out, an unfitted stack denies that it gives probabilities.
         if self.name == "StackingClassifier" and self.estimator.final_estimator is None:
             from sklearn.linear_model import LogisticRegression
@@ -83,14 +83,14 @@ class PenalisedByAlpha(ScikitLearn):
     """Linear models and networks whose penalty grows with `alpha`."""
 
     classes = ("Ridge", "Lasso", "ElasticNet", "MLP")
-    restraints: ClassVar = {"alpha": [1, 10, 100, 1000]}
+    regularising_grid: ClassVar = {"alpha": [1, 10, 100, 1000]}
 
 
 class PenalisedByC(ScikitLearn):
     """Logistic regression and support vector machines, whose penalty falls with `C`."""
 
     classes = ("LogisticRegression", "SVC", "SVR", "LinearSV")
-    restraints: ClassVar = {"C": [0.001, 0.01, 0.1]}
+    regularising_grid: ClassVar = {"C": [0.001, 0.01, 0.1]}
 
 
 class OwnTransformer(Adapter):

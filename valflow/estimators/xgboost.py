@@ -17,8 +17,8 @@ class XGBoost(Booster):
     """XGBoost's scikit-learn estimators."""
 
     package, classes = "xgboost", ("XGB",)
-    homes: ClassVar = {"XGB": "xgboost"}
-    roles: ClassVar = {
+    modules: ClassVar = {"XGB": "xgboost"}
+    parameter_kinds: ClassVar = {
         "signs": "monotone_constraints",
         "groups": "interaction_constraints",
         "by_position": "feature_types feature_weights",
@@ -40,14 +40,14 @@ class XGBoost(Booster):
     def simpler_when(self, name: str) -> Literal["high"] | None:
         return "high" if name == "gamma" else None  # the gain that a split must bring
 
-    def settle(self, key: Key) -> None:
+    def validate_params(self, key: Key) -> None:
         if self.value("class_weight"):
             raise InputError(
                 f"{self.name} ignores `class_weight`. Use `scale_pos_weight`, a sampler in "
                 "`steps`, or the dataset's `weight`.",
                 *key,
             )
-        super().settle(key)
+        super().validate_params(key)
 
     def set_defaults(self) -> None:
         self.assign("n_jobs", 1)

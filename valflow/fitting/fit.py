@@ -10,12 +10,17 @@ from valflow.errors import FitError
 from valflow.estimators import adapter_for
 from valflow.estimators.adapter import EvalSet, take
 from valflow.fitting.blame import candidates_code
-from valflow.fitting.column_names import column_names
 from valflow.fitting.fitter import FOLDS, Fitter
 from valflow.fitting.input_files import require_unchanged
 from valflow.fitting.label_codes import codes_among, encode_class_weights
 from valflow.fitting.positions import address_by_position, addresses_by_name
-from valflow.fitting.transform_cache import TransformCache, Transformed, alters_input, own_copy
+from valflow.fitting.transform_cache import (
+    TransformCache,
+    Transformed,
+    alters_input,
+    column_names,
+    own_copy,
+)
 from valflow.metrics.threshold import tune_threshold
 from valflow.results.candidate import PipelineSpec
 from valflow.runtime.predictions import Calibration, Predictions, Threshold
@@ -115,7 +120,7 @@ def _fit_estimator(
         eval_set = EvalSet(data.apply(eval_rows), y, weights, patience)
 
     # A forest's trees are the same on any number of threads; its summed predictions are not.
-    is_threaded = threads > 1 and adapter.fits_alike_on_threads
+    is_threaded = threads > 1 and adapter.is_same_on_any_n_jobs
     np.random.seed(spec.seed)  # for code that draws from the global generator
     if is_threaded:
         estimator.set_params(n_jobs=threads)

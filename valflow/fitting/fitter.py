@@ -57,10 +57,12 @@ class Fitter:
                 X, y, weights = take(X, kept), y[kept], take(weights, kept)
             self.set_folds(estimator, rows)
         self.prepare_encoders(estimator, rows, weights)
-        with weighing(estimator, weights) as arguments:
-            arguments |= adapter.fit_arguments(X, y, eval_set)
-            with candidates_code(), naming_raw_columns(estimator, X):
-                estimator.fit(X, y, **arguments)
+        with (
+            weighing(estimator, weights) as arguments,
+            candidates_code(),
+            naming_raw_columns(estimator, X),
+        ):
+            estimator.fit(X, y, **arguments | adapter.fit_arguments(X, y, eval_set))
         return estimator
 
     def set_folds(self, estimator: Any, rows: np.ndarray | None) -> None:
@@ -149,7 +151,7 @@ def splits_beyond_reach(estimator: Any, rows: int, rows_are_unknown: bool) -> It
     for part in parts_of(estimator):
         adapter = adapter_for(part)
         own = adapter.params
-        if adapter.takes_eval_set:
+        if adapter.draws_eval_set:
             is_reached = part is estimator and not rows_are_unknown
             splits = adapter.own_eval_set(rows) is not None and not is_reached
         elif _has_cv(part):

@@ -17,7 +17,7 @@ def files_named(wholes: list[Any], key: Key) -> tuple[InputFile, ...]:
     found: dict[str, InputFile] = {}
     for part in (part for whole in wholes for part in parts_of(whole)):
         adapter = adapter_for(part)
-        is_plain = adapter.is_known and adapter.package in ("sklearn", "valflow")
+        is_plain = adapter.is_library_class and adapter.package in ("sklearn", "valflow")
         if not is_plain or "kw_args" in adapter.params:
             paths = _texts(list(adapter.params.values()))
             found |= {

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from valflow.data.dataset import Dataset
-from valflow.fitting.column_names import column_names
 from valflow.fitting.fit import Fit
+from valflow.fitting.transform_cache import column_names
 from valflow.results.folds import Learned
 
 MOST_FEATURES = 2_000  # beyond this, only the largest are kept

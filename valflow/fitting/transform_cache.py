@@ -1,8 +1,9 @@
 """Fits each distinct run of leading steps once for a set of training rows, and shares it."""
 
 import copy
+import re
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +25,7 @@ from valflow.support.pickled import Pickled
 
 SPARE_BYTES = 200_000_000  # kept beyond what the current spec needs
 _MANY_ROWS = 10_000
+_BLOCK = re.compile(r"^block\d+__")
 
 
 @dataclass(eq=False)
@@ -179,8 +181,13 @@ def alters_input(estimator: Any) -> bool:
     """Whether it might write into the data, which other candidates share."""
     for part in parts_of(estimator):
         own = parameters(part, deep=False)
-        is_known = adapter_for(part).is_known
-        if not is_known or "func" in own or own.get("copy") is False or own.get("copy_X") is False:
+        is_library_class = adapter_for(part).is_library_class
+        if (
+            not is_library_class
+            or "func" in own
+            or own.get("copy") is False
+            or own.get("copy_X") is False
+        ):
             return True
     return False
 
@@ -210,3 +217,36 @@ def _resampled(before: Transformed, sampler: Any, X: Any, y: np.ndarray) -> Tran
             "Use RandomOverSampler or `class_weight` instead."
         )
     return Transformed(X, np.asarray(y), weights, rows, before.source, before)
+
+
+def column_names(data: Transformed) -> list[str]:
+    """One for each column of the transformed data. A column that is only scaled keeps its own."""
+    if data.names is None:
+        data.names = _unique([_BLOCK.sub("", str(name)) for name in _names_after(data)])
+    return data.names
+
+
+def _names_after(data: Transformed) -> Any:
+    if data.before is None:
+        return data.source.columns
+    if data.transformer is None:
+        return column_names(data.before)
+    own = getattr(data.transformer, "feature_names_in_", None)
+    try:
+        return data.transformer.get_feature_names_out(
+            column_names(data.before) if own is None else own
+        )
+    except Exception:  # a step need not know the names of its outputs
+        if hasattr(data.X, "columns"):
+            return data.X.columns
+        label = type(data.transformer).__name__.lower()
+        return [f"{label}{position}" for position in range(np.shape(data.X)[-1])]
+
+
+def _unique(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return unique

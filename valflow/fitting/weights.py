@@ -69,7 +69,7 @@ def _predictors(estimator: Any) -> list[Any]:
 
 def _can_route(estimator: Any) -> bool:
     adapter = adapter_for(estimator)
-    return adapter.is_known and adapter.routes_metadata()
+    return adapter.is_library_class and adapter.routes_metadata()
 
 
 def _names_weights(estimator: Any) -> bool:

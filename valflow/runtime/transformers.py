@@ -198,8 +198,8 @@ class Retyped(_Named):
 class BoosterFrame(TransformerMixin, BaseEstimator):
     """Makes any frame fit for LightGBM, XGBoost and CatBoost: plain names, and dates as numbers."""
 
-    def __init__(self, gap_level: str | None = None) -> None:
-        self.gap_level = gap_level
+    def __init__(self, missing_category: str | None = None) -> None:
+        self.missing_category = missing_category
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
@@ -214,8 +214,8 @@ class BoosterFrame(TransformerMixin, BaseEstimator):
         X = X.set_axis(names, axis=1)
         for name in X.select_dtypes("datetime"):
             X[name] = (X[name] - pd.Timestamp(0, unit="s")) / pd.Timedelta(days=1)
-        for name in X.select_dtypes("category") if self.gap_level else ():
-            X[name] = X[name].astype(object).fillna(self.gap_level).astype("category")
+        for name in X.select_dtypes("category") if self.missing_category else ():
+            X[name] = X[name].astype(object).fillna(self.missing_category).astype("category")
         return X
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

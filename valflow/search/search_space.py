@@ -2,13 +2,7 @@
 
 from valflow.candidates.model_space import ModelSpace
 from valflow.results.candidate import Candidate
-from valflow.search.samplers import (
-    ListSampler,
-    Sampler,
-    count_candidates,
-    grid_settings,
-    random_settings,
-)
+from valflow.search import samplers
 from valflow.search.tpe import TpeSampler
 
 _SAMPLES_CHECKED = 20
@@ -18,7 +12,7 @@ class SearchSpace:
     """The model spaces of one study."""
 
     def __init__(self, spaces: list[ModelSpace], seed: int) -> None:
-        self.counts = count_candidates(spaces)
+        self.counts = samplers.count_candidates(spaces)
         self._spaces, self._seed = spaces, seed
         self.is_adaptive = any(_is_tpe(space) for space in spaces)
         # TPE's own candidates are not known yet, so a sample stands in for them.
@@ -32,20 +26,20 @@ class SearchSpace:
     def known(self) -> list[Candidate]:
         return [candidate for candidates in self._known.values() for candidate in candidates]
 
-    def samplers(self) -> list[Sampler]:
+    def samplers(self) -> list[samplers.Sampler]:
         """A fresh one for each model."""
         return [
             TpeSampler(space, self.counts[space.name], self._seed)
             if _is_tpe(space)
-            else ListSampler(self._known[space.name])
+            else samplers.ListSampler(self._known[space.name])
             for space in self._spaces
         ]
 
     def _settings(self, space: ModelSpace) -> list[dict[str, object]]:
         if space.model.search is None:
-            return grid_settings(space)
+            return samplers.grid_settings(space)
         trials = _SAMPLES_CHECKED if _is_tpe(space) else space.model.search.trials
-        return random_settings(space, trials, self._seed)
+        return samplers.random_settings(space, trials, self._seed)
 
 
 def _is_tpe(space: ModelSpace) -> bool:

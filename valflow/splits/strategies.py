@@ -8,12 +8,12 @@ from valflow import limits
 from valflow.config.splits import KEYS_OF_STRATEGY, SplitSettings, SplitterSettings
 from valflow.data.dataset import Dataset
 from valflow.data.length import Length
+from valflow.errors import InputError
 from valflow.results.folds import Split, SplitPlan
 from valflow.splits import bootstrap, column, file, holdout, kfold, loo, rolling
 from valflow.splits.forward import length_of
 from valflow.splits.predefined import require_roles_kept
 from valflow.splits.request import Extent, SplitRequest
-from valflow.splits.trainable import only_trainable
 
 # Each has `extent`, which also refuses settings that cannot work, `split` and `describe`.
 STRATEGIES = {
@@ -206,3 +206,23 @@ def _describe(testing: SplitRequest, validating: SplitRequest, nested: bool) -> 
 def _gap_of(request: SplitRequest) -> str:
     gap = request.settings.gap
     return f" (gap {gap})" if gap and request.settings.strategy != "rolling" else ""
+
+
+def only_trainable(splits: list[Split], trainable: np.ndarray | None) -> list[Split]:
+    """The same splits, of one pool, without the training rows that `train_where` drops."""
+    if trainable is None or not splits:
+        return splits
+    allowed = splits[0].pool[trainable[splits[0].pool]]
+    filtered = [
+        replace(split, allowed=allowed)
+        if (train := split.listed_train) is None
+        else replace(split, allowed=allowed, listed_train=train[trainable[train]])
+        for split in splits
+    ]
+    for split in filtered:
+        if split.train_size == 0:
+            raise InputError(
+                f"`train_where` leaves no row to train on in the split {split.name!r}. Loosen it.",
+                "train_where",
+            )
+    return filtered

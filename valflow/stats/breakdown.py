@@ -1,6 +1,7 @@
-"""The chosen candidate's held-out scores for parts of the data: each class, each segment."""
+"""The chosen candidate in detail: its scores by class and segment, and what each fold learned."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,11 @@ from valflow.metrics import labels
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import quotient
-from valflow.results.study import ClassScore, SegmentScore
+from valflow.results.folds import Learned
+from valflow.results.study import ClassScore, Coefficients, SegmentScore, Series
 from valflow.stats.level import Folds, Level
 from valflow.stats.sample_intervals import SampleIntervals
-from valflow.stats.series import pooled_scores
+from valflow.stats.series import pooled_scores, series_of
 from valflow.stats.units import Units
 
 MOST_SEGMENTS = 50  # of one column
@@ -91,3 +93,36 @@ def _as_text(value: object) -> str:
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def weights_of(learned: Sequence[Learned], kind: str) -> Coefficients | None:
+    """The coefficients or importances by fold. A feature that a fold lacks is null there."""
+    own = [each if each.kind == kind else Learned() for each in learned]
+    names = dict.fromkeys(name for each in own for name in each.features)
+    if not names:
+        return None
+    features = {name: _series(each.features.get(name) for each in own) for name in names}
+    intercept = _series(each.intercept for each in own)
+    # A coefficient that is zero but for rounding has no sign.
+    zero = 1e-12 * max(abs(each.mean or 0.0) for each in features.values())
+    return Coefficients(
+        intercept=None if intercept.mean is None else intercept,
+        features=features,
+        sign_changes=[name for name, each in features.items() if _changes_sign(each, zero)],
+    )
+
+
+def threshold_of(learned: Sequence[Learned]) -> Series | None:
+    series = _series(each.threshold for each in learned)
+    return None if series.mean is None else series
+
+
+def _series(values: Iterable[float | None]) -> Series:
+    return series_of(
+        [each if each is not None and math.isfinite(each) else None for each in values]
+    )
+
+
+def _changes_sign(series: Series, zero: float) -> bool:
+    values = [each for each in series.folds if each is not None]
+    return min(values, default=0) < -zero and max(values, default=0) > zero

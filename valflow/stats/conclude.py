@@ -13,8 +13,7 @@ from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, SplitPlan
 from valflow.results.study import Conclusions, ModelBest, Protocol
 from valflow.stats import verdict
-from valflow.stats.breakdown import by_class, by_segment
-from valflow.stats.coefficients import threshold_of, weights_of
+from valflow.stats.breakdown import by_class, by_segment, threshold_of, weights_of
 from valflow.stats.intervals import Intervals
 from valflow.stats.leaderboard import Leaderboard, paired_with
 from valflow.stats.level import Level

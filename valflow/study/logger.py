@@ -12,14 +12,8 @@ from valflow.checks.leaks import accepted_sentence
 from valflow.config.config import Config
 from valflow.data.sketch import overlaps, sketch_of
 from valflow.engine.requests import FitRequest
+from valflow.report import tables
 from valflow.report.html.page import render_report
-from valflow.report.tables import (
-    HeldOut,
-    artifacts_of,
-    folds_table,
-    predictions_table,
-    splits_table,
-)
 from valflow.report.terminal.progress import Progress
 from valflow.results.candidate import Candidate
 from valflow.results.folds import CVResults, FoldResult, Split
@@ -81,7 +75,7 @@ class StudyLogger:
             self._warnings.update(f"{candidate.model}: {each}" for each in result.warnings)
 
     def record_looks(self, procedures: list[list[FitRequest]]) -> int:
-        """Each procedure has a request for every test split. Returns the looks at those rows."""
+        """Records this use of the test rows, and returns how many distinct uses they have had."""
         if not procedures:
             return 0
         self._progress.announce("testing the choice")
@@ -123,7 +117,7 @@ class StudyLogger:
 
         chosen = [each.name for each in candidates].index(conclusions.chosen)
         folds = zip(cv_results.splits, cv_results.candidates[chosen].folds, strict=True)
-        held_out: list[HeldOut] = [
+        held_out: list[tables.HeldOut] = [
             ("val", number, split, fold.predictions)
             for number, (split, fold) in enumerate(folds)
             if fold
@@ -134,10 +128,12 @@ class StudyLogger:
         ]
         test_rows = [(each.candidate.name, each.split, fold) for each, fold in tested.items()]
         dataset = self._plan.dataset
-        self._predictions = predictions_table(replace(dataset, target=result.target), held_out)
-        self._folds = folds_table(cv_results, test_rows)
-        files = artifacts_of(
-            self._folds, self._predictions, splits_table(dataset, self._plan.splits)
+        self._predictions = tables.predictions_table(
+            replace(dataset, target=result.target), held_out
+        )
+        self._folds = tables.folds_table(cv_results, test_rows)
+        files = tables.artifacts_of(
+            self._folds, self._predictions, tables.splits_table(dataset, self._plan.splits)
         )
         self._tracked.artifacts(files | self._report(result))
 

@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 import sysconfig
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -137,6 +138,7 @@ def _spec_of(name: str) -> ModuleSpec | None:
 @cache
 def imports_of(source: bytes) -> set[str]:
     try:
-        return imported_by(compile(source, "", "exec", dont_inherit=True))
+        with warnings.catch_warnings(action="ignore"):  # they are for the import to give
+            return imported_by(compile(source, "", "exec", dont_inherit=True))
     except (SyntaxError, ValueError):  # then nothing imports this file
         return set()

@@ -31,13 +31,11 @@ if TYPE_CHECKING:
     from valflow.results.study import RunIds, StudyResult
     from valflow.serving.folder import ModelPackage
     from valflow.tracking.messages import Look, Looks
-
-
 FEATURES_PER_FOLD = 100  # the largest coefficients or importances; result.json has the rest
 
 
 class Tracker:
-    """Construct it early: MLflow is imported and the store prepared while the caller goes on."""
+    """A run's way into MLflow. Made early, it opens the store while the caller goes on."""
 
     def __init__(
         self,

@@ -12,19 +12,10 @@ from valflow.data.read.table import Table
 from valflow.data.typing.guess import guess_type
 from valflow.data.typing.plain import plain_dates, plain_numbers
 from valflow.errors import InputError
+from valflow.runtime import numerals
 from valflow.runtime.casting import ColumnRule
 from valflow.runtime.cells import MISSING_MARKERS, BadValueError, as_text, distinct
 from valflow.runtime.dates import day_first_shown_by, with_format
-from valflow.runtime.numerals import (
-    LARGEST_EXACT_INTEGER,
-    ambiguous_number,
-    decimal_shown_by,
-    is_number,
-    read_clock,
-    read_number,
-    require_one_decimal_mark,
-    unit_of,
-)
 
 _DATE_NAME = re.compile(r"(^|[^a-z])(date|day|datum)([^a-z]|$)", re.IGNORECASE)
 
@@ -64,7 +55,7 @@ def has_long_integers(column: Column) -> bool:
     if column.rule.type != "numeric" or not len(column.values):
         return False
     largest = max(np.fmax.reduce(column.values), -np.fmin.reduce(column.values))
-    return bool(largest >= LARGEST_EXACT_INTEGER)
+    return bool(largest >= numerals.LARGEST_EXACT_INTEGER)
 
 
 def instants_of(values: pd.Series, column: Column) -> np.ndarray:
@@ -192,20 +183,24 @@ def _written_numbers(
     remarks: list[str],
 ) -> Column:
     present = [text for text in rule.without_unit(texts) if text.lower() not in MISSING_MARKERS]
-    clock = bool(present) and read_clock(present[0]) is not None and not is_number(present[0])
-    decimal = None if clock else decimal_shown_by(present)
+    clock = (
+        bool(present)
+        and numerals.read_clock(present[0]) is not None
+        and not numerals.is_number(present[0])
+    )
+    decimal = None if clock else numerals.decimal_shown_by(present)
     marked = next((text for text in present if "." in text or "," in text), None)
     if _may_be_lists(table, read, decimal):
         raise BadValueError(str(marked), "has a comma, where other columns have points", "decimal")
     if decimal is None and marked and not clock:
         decimal = decimal_of(table, read)
-        if assumed_decimal(table, read) is None and is_number(marked):
-            raise ambiguous_number(marked)
+        if assumed_decimal(table, read) is None and numerals.is_number(marked):
+            raise numerals.ambiguous_number(marked)
     if _check_units(present):
         remarks.append("units")
     if any(text.lower().lstrip("+-") in ("inf", "infinity") for text in present):
         remarks.append("infinite")
-    require_one_decimal_mark(present, decimal)
+    numerals.require_one_decimal_mark(present, decimal)
     grouped = decimal == "," and any("." in text for text in present)
     rule = replace(rule, decimal=decimal, grouped=grouped, clock=clock)
     return Column(rule.from_texts(codes, texts), rule, remarks + ["clock"] * clock)
@@ -213,14 +208,16 @@ def _written_numbers(
 
 def _check_units(texts: list[str]) -> bool:
     """Whether the numbers carry a sign such as $ or %. They must agree on it."""
-    first = next((text for text in texts if unit_of(text) and is_number(text)), None)
+    first = next(
+        (text for text in texts if numerals.unit_of(text) and numerals.is_number(text)), None
+    )
     if first is None:
         return False
-    unit = unit_of(first)
+    unit = numerals.unit_of(first)
     for text in texts:
-        own = unit_of(text)
+        own = numerals.unit_of(text)
         # A bare 0.5 among percentages may be 0.5% or 50%.
-        if own != unit and (own or (unit == "%" and read_number(text, "."))):
+        if own != unit and (own or (unit == "%" and numerals.read_number(text, "."))):
             raise BadValueError(text, f"is not in the same unit as {first!r}")
     return True
 
@@ -243,7 +240,7 @@ def _fit_format(values: pd.Series, date_format: str) -> bool:
     texts = [text for text in distinct(values[:100])[1] if text.lower() not in MISSING_MARKERS]
     dates = with_format(texts, date_format)
     fits = ~np.isnat(dates)
-    if any(map(is_number, texts)):  # such as 20240131; but 1234, too, fits %Y%m%d
+    if any(map(numerals.is_number, texts)):  # such as 20240131; but 1234, too, fits %Y%m%d
         written = pd.DatetimeIndex(dates).strftime(date_format).tolist()
         return bool(fits.all()) and written == texts and _are_recent(dates)
     return bool(texts) and fits.mean() > 0.5

@@ -5,20 +5,8 @@ from collections import defaultdict
 import numpy as np
 from markupsafe import Markup
 
-from valflow.report.charts import axes
+from valflow.report.charts import axes, svg
 from valflow.report.charts.common import RangeBar, ranges
-from valflow.report.charts.svg import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PALETTE,
-    Figure,
-    Plot,
-    drawing,
-    element,
-    text,
-)
 from valflow.report.digits import Digits
 from valflow.report.shortlist import NAMES, dividing_score, ranked
 from valflow.results.study import CandidateResult, Estimate, Ranking, StudyResult
@@ -48,17 +36,17 @@ def whisker(axis: axes.Axis, mean: float | None, interval: Estimate | None) -> M
     x, parts = across(mean), []
     if interval and interval.low is not None and interval.high is not None:
         parts.append(
-            element("path", d=f"M{across(interval.low):.1f},7H{across(interval.high):.1f}")
+            svg.element("path", d=f"M{across(interval.low):.1f},7H{across(interval.high):.1f}")
         )
     if axis.low <= mean <= axis.high:
-        parts.append(element("circle", cx=x, cy=7, r=3))
+        parts.append(svg.element("circle", cx=x, cy=7, r=3))
     else:
         back = 6 if mean < axis.low else -6
-        parts.append(element("path", d=f"M{x:.1f},7l{back},-3v6z"))
-    return drawing(WHISKER, 14, parts, "interval")
+        parts.append(svg.element("path", d=f"M{x:.1f},7l{back},-3v6z"))
+    return svg.drawing(WHISKER, 14, parts, "interval")
 
 
-def quadrant_figure(result: StudyResult) -> list[Figure]:
+def quadrant_figure(result: StudyResult) -> list[svg.Figure]:
     divide, metric = dividing_score(result), result.metric
     scored = _scored(result)[:MOST_POINTS]
     if divide is None or not scored:
@@ -69,7 +57,7 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
     reach = 3 * abs(baseline - divide) or np.inf
     shown = means.clip(divide - reach, divide + reach)
     cover = [baseline, divide + (divide - baseline) / 2]
-    plot = Plot(
+    plot = svg.Plot(
         axes.linear(f"training {metric}", [*shown[:, 0], *cover], margin=0.08),
         axes.linear(f"validation {metric}", [*shown[:, 1], *cover], margin=0.12),
     )
@@ -79,14 +67,14 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
         on_left, below = (small == (result.sign < 0) for small in (small_train, small_val))
         x, anchor = (plot.left + 4, "start") if on_left else (plot.right - 4, "end")
         y = plot.bottom - 5 if below else plot.top + 11
-        plot.parts.append(text(x, y, name, anchor, class_="corner"))
+        plot.parts.append(svg.text(x, y, name, anchor, class_="corner"))
     models = np.array([each.model for each in scored])
     distinct = list(dict.fromkeys(models.tolist()))
-    for model, colour in zip(distinct, PALETTE, strict=False):
+    for model, colour in zip(distinct, svg.PALETTE, strict=False):
         plot.points(shown[models == model, 0], shown[models == model, 1], colour, model)
-    if others := distinct[len(PALETTE) :]:
+    if others := distinct[len(svg.PALETTE) :]:
         rest = shown[np.isin(models, others)]
-        plot.points(rest[:, 0], rest[:, 1], GREY, "other models")
+        plot.points(rest[:, 0], rest[:, 1], svg.GREY, "other models")
     for each, (train, val) in zip(scored, shown, strict=True):
         if each.name == result.chosen:
             plot.ring(train, val, "chosen")
@@ -102,7 +90,7 @@ def quadrant_figure(result: StudyResult) -> list[Figure]:
     return [plot.figure("Training against validation", caption)]
 
 
-def setting_figures(result: StudyResult) -> list[Figure]:
+def setting_figures(result: StudyResult) -> list[svg.Figure]:
     """One chart for each hyperparameter that varies, the best models' first."""
     by_model = defaultdict(list)
     for each in _scored(result):
@@ -116,7 +104,7 @@ def setting_figures(result: StudyResult) -> list[Figure]:
     return [_setting_figure(result, *each) for each in varied[:MOST_CURVES]]
 
 
-def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateResult]) -> Figure:
+def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateResult]) -> svg.Figure:
     having = [each for each in best_first if key in each.params]
     best_at: dict[str, CandidateResult] = {}
     for each in having:
@@ -138,11 +126,11 @@ def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateRes
     chosen = [each for each in having if each.name == result.chosen]
     cover = np.concatenate([train, val, _means(result, chosen)[:, 1]])
     y = axes.fitting(result.metric, np.maximum(cover, val.min() / 10) if val.min() > 0 else cover)
-    plot = Plot(x, y if y.log else axes.linear(result.metric, cover))
+    plot = svg.Plot(x, y if y.log else axes.linear(result.metric, cover))
 
     # Under a random search every value comes with other settings, so a line would be noise.
     scattered = len(best_at) == len(having) and len({_others(e, key) for e in having}) > 1
-    for values, colour, name in ((train, ORANGE, "training"), (val, BLUE, "validation")):
+    for values, colour, name in ((train, svg.ORANGE, "training"), (val, svg.BLUE, "validation")):
         values = np.maximum(values, plot.y.low)
         if numeric and not scattered:
             plot.line(across, values, colour)
@@ -155,11 +143,13 @@ def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateRes
     return plot.figure(f"{having[0].model}: {key}", caption)
 
 
-def rank_figure(ranking: Ranking) -> Figure:
+def rank_figure(ranking: Ranking) -> svg.Figure:
     half = ranking.critical_difference / 2
     order = sorted(ranking.mean_ranks.items(), key=lambda each: each[1])
     rows = [
-        RangeBar(model, rank, rank - half, rank + half, GREEN if rank == order[0][1] else BLUE)
+        RangeBar(
+            model, rank, rank - half, rank + half, svg.GREEN if rank == order[0][1] else svg.BLUE
+        )
         for model, rank in order
     ]
     caption = "Bars are one critical difference long: two that do not overlap differ (Nemenyi)."

@@ -2,17 +2,7 @@
 
 from typing import NamedTuple
 
-from valflow.report.charts.svg import (
-    BLUE,
-    GREEN,
-    WIDE,
-    Figure,
-    LegendEntry,
-    drawing,
-    element,
-    label,
-    text,
-)
+from valflow.report.charts import svg
 from valflow.results.study import SplitSize, StudyResult
 from valflow.support.phrases import counted
 
@@ -29,26 +19,26 @@ class Bar(NamedTuple):
     parts: list[tuple[int, int, str]]  # first row, rows, colour
 
 
-def protocol_figure(result: StudyResult) -> Figure:
+def protocol_figure(result: StudyResult) -> svg.Figure:
     protocol, rows = result.protocol, result.rows
     pool = rows - protocol.test[0].scored if len(protocol.test) == 1 else rows
     groups = [
         _bars(protocol.test, "test", protocol.test_strategy, rows, TEST),
-        _bars(protocol.validation, "validation", protocol.validation_strategy, pool, BLUE),
+        _bars(protocol.validation, "validation", protocol.validation_strategy, pool, svg.BLUE),
     ]
-    legend = [LegendEntry("training", TRAINING), LegendEntry("validation", BLUE)]
-    legend += [LegendEntry("test", TEST)] if protocol.test else []
+    legend = [svg.LegendEntry("training", TRAINING), svg.LegendEntry("validation", svg.BLUE)]
+    legend += [svg.LegendEntry("test", TEST)] if protocol.test else []
     if protocol.refit == "all":
-        groups.append([Bar("final model", f"{rows:,} train", [(0, rows, GREEN)])])
+        groups.append([Bar("final model", f"{rows:,} train", [(0, rows, svg.GREEN)])])
 
     parts, y, scale = [], 2, BAR / rows
     for group in filter(None, groups):
         for bar in group:
-            parts.append(label(LEFT - 10, y + 12, bar.name, 21, class_="strong"))
+            parts.append(svg.label(LEFT - 10, y + 12, bar.name, 21, class_="strong"))
             for first, size, colour in bar.parts:
                 x, width = LEFT + first * scale, max(size * scale, 2.0)
-                parts.append(element("rect", x=x, y=y, width=width, height=16, fill=colour))
-            parts.append(text(LEFT + BAR + 12, y + 12, bar.sizes, "start"))
+                parts.append(svg.element("rect", x=x, y=y, width=width, height=16, fill=colour))
+            parts.append(svg.text(LEFT + BAR + 12, y + 12, bar.sizes, "start"))
             y += LINE
         y += 10
     caption = "Bars show how many rows play each part, not where they stand in the file."
@@ -57,7 +47,9 @@ def protocol_figure(result: StudyResult) -> Figure:
             " Each test split chose its own candidate by validating on its training rows;"
             " the validation folds drawn here chose the final one."
         )
-    return Figure("", drawing(WIDE, y - 10, parts, protocol.description), caption, legend, True)
+    return svg.Figure(
+        "", svg.drawing(svg.WIDE, y - 10, parts, protocol.description), caption, legend, True
+    )
 
 
 def _bars(splits: list[SplitSize], level: str, strategy: str, pool: int, colour: str) -> list[Bar]:

@@ -6,13 +6,7 @@ from collections.abc import Mapping
 from valflow.report.digits import Digits
 from valflow.report.shortlist import ranked
 from valflow.results.study import BaselineResult, CandidateResult, Finding, StudyResult
-from valflow.tracking.internals.views import (
-    STUDIES,
-    candidates_search,
-    folds_search,
-    link,
-    view_link,
-)
+from valflow.tracking.internals import views
 from valflow.tracking.keys import safe_key
 
 LONGEST = 7_900  # MLflow cuts a tag at 8,000 characters
@@ -32,17 +26,21 @@ def study_description(
     entries: list[Entry] = [*best, result.baseline]
     links = {
         **_outcome_links(result, experiment_id),
-        "Candidates": link(f"experiments/{experiment_id}/runs", **candidates_search(result)),
+        "Candidates": views.link(
+            f"experiments/{experiment_id}/runs", **views.candidates_search(result)
+        ),
         **_comparing_links(result, entries, experiment_id, "Compare the best"),
     }
     if folds_experiment_id and any(fold_run_ids.values()):
-        links["Fold runs"] = link(f"experiments/{folds_experiment_id}/runs", **folds_search(result))
+        links["Fold runs"] = views.link(
+            f"experiments/{folds_experiment_id}/runs", **views.folds_search(result)
+        )
         folds = [fold_run_ids.get(each.name, []) for each in best]
         # Only whole candidates: a box drawn from some of the folds would mislead.
         if whole := folds[: MOST_FOLDS // max(1, *map(len, folds))]:
             runs = [run for runs in whole for run in runs]
             links["Compare folds"] = _compare(runs, folds_experiment_id)
-    links["All studies"] = view_link(experiment_id, STUDIES)
+    links["All studies"] = views.view_link(experiment_id, views.STUDIES)
     lines = [
         _link_line(links),
         f"\n{_text(result.verdict, 600) or f'Chosen: {_text(result.chosen)}.'}",
@@ -65,8 +63,8 @@ def candidate_description(
 ) -> str:
     is_chosen, links = entry.name == result.chosen, {}
     if folds_experiment_id and fold_run_ids:
-        search = folds_search(result, entry.run_id)
-        links["Fold runs"] = link(f"experiments/{folds_experiment_id}/runs", **search)
+        search = views.folds_search(result, entry.run_id)
+        links["Fold runs"] = views.link(f"experiments/{folds_experiment_id}/runs", **search)
         if len(fold_run_ids) > 1:
             which = "its" if len(fold_run_ids) <= MOST_FOLDS else f"its first {MOST_FOLDS}"
             links[f"Compare {which} folds"] = _compare(
@@ -76,7 +74,7 @@ def candidate_description(
     label = "Compare with the baseline" if is_chosen else "Compare with the chosen one"
     links |= _comparing_links(result, [entry, rival], experiment_id, label)
     links |= _outcome_links(result, experiment_id)
-    links["Study"] = link(f"experiments/{experiment_id}/runs/{result.run_id}")
+    links["Study"] = views.link(f"experiments/{experiment_id}/runs/{result.run_id}")
     return _fitted([_link_line(links), "\n" + _standing(result, entry)])
 
 
@@ -87,9 +85,11 @@ def _best_first(result: StudyResult) -> list[CandidateResult]:
 
 def _outcome_links(result: StudyResult, experiment_id: str) -> dict[str, str]:
     experiment = f"experiments/{experiment_id}"
-    links = {"Report": link(f"{experiment}/runs/{result.run_id}/artifacts/report.html")}
+    links = {"Report": views.link(f"{experiment}/runs/{result.run_id}/artifacts/report.html")}
     if result.model_uri:
-        links["Final model"] = link(f"{experiment}/models/{result.model_uri.rpartition('/')[2]}")
+        links["Final model"] = views.link(
+            f"{experiment}/models/{result.model_uri.rpartition('/')[2]}"
+        )
     return links
 
 
@@ -100,7 +100,7 @@ def _comparing_links(
     links = {label: _compare(runs, experiment_id)}
     if len(result.protocol.validation) > 1:
         key = safe_key(f"val_{result.metric}_by_fold")
-        links["Fold by fold"] = link(
+        links["Fold by fold"] = views.link(
             "metric",
             runs=runs,
             metric=f'"{key}"',
@@ -112,7 +112,7 @@ def _comparing_links(
 
 
 def _compare(runs: list[str], experiment_id: str) -> str:
-    return link("compare-runs", runs=runs, experiments=[experiment_id])
+    return views.link("compare-runs", runs=runs, experiments=[experiment_id])
 
 
 def _link_line(links: dict[str, str]) -> str:
@@ -125,7 +125,9 @@ def _finding_line(finding: Finding) -> str:
 
 
 def _row(result: StudyResult, entry: Entry, experiment_id: str) -> str:
-    name = f"[{_text(entry.name)}]({link(f'experiments/{experiment_id}/runs/{entry.run_id}')})"
+    name = (
+        f"[{_text(entry.name)}]({views.link(f'experiments/{experiment_id}/runs/{entry.run_id}')})"
+    )
     if entry.name == result.chosen:
         name += " (chosen)"
     elif isinstance(entry, CandidateResult) and entry.status != "ok":
