@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import all_estimators
 
 from valflow import estimators
+from valflow.errors import InputError
 from valflow.estimators import adapter_for, adapters
 from valflow.estimators.scikit_learn import ScikitLearn
 from valflow.fitting.fitter import splits_beyond_reach
@@ -80,3 +81,16 @@ def test_other_peoples_classes_keep_their_inner_splits_in_view():
     assert list(splits_beyond_reach(stopping, 100, False)) == ["Stop"]
     pipeline = type("Pipeline", (Pipeline,), {})([("model", LassoCV(cv=3))])
     assert list(splits_beyond_reach(pipeline, 100, False)) == []
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"params": {"depth": 2, "max_depth": 3}},
+        {"params": {"iterations": 5}, "grid": {"n_estimators": [3, 6]}},
+    ],
+)
+def test_two_names_for_one_catboost_parameter_are_a_mistake_in_the_config(model):
+    pytest.importorskip("catboost")
+    with pytest.raises(InputError, match="only one of the parameters"):
+        prepared(numbers(), {"m": {"estimator": "catboost.CatBoostRegressor", **model}})

@@ -3,12 +3,12 @@
 from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import get_tags
 
 from valflow.candidates.building import build_estimator
 from valflow.config.datasets import Task
 from valflow.config.models import ModelSettings
 from valflow.errors import InputError, Key, nearest
+from valflow.estimators.introspection import tags_of
 
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
@@ -32,12 +32,11 @@ def task_of_models(models: dict[str, ModelSettings], stated: Task | None) -> Tas
 
 
 def _kind_of(estimator: Any) -> str | None:
-    try:
-        return get_tags(estimator).estimator_type
-    except AttributeError:  # it does not inherit from scikit-learn's BaseEstimator
-        if isinstance(estimator, ClassifierMixin | RegressorMixin):
-            return "classifier" if isinstance(estimator, ClassifierMixin) else "regressor"
-        return None
+    if tags := tags_of(estimator):
+        return tags.estimator_type
+    if isinstance(estimator, ClassifierMixin | RegressorMixin):
+        return "classifier" if isinstance(estimator, ClassifierMixin) else "regressor"
+    return None
 
 
 def estimator_for(model: ModelSettings, task: Task | None, key: Key) -> Any:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 
 from valflow.errors import InputError
 
@@ -37,11 +37,18 @@ def defaults(kind: type) -> dict[str, Any]:
     return found
 
 
-def has_tag(estimator: Any, group: str, name: str) -> bool:
+def tags_of(estimator: Any) -> Tags | None:
+    """None if it does not inherit from scikit-learn's BaseEstimator."""
     try:
-        return bool(getattr(getattr(get_tags(estimator), group), name))
-    except AttributeError:  # it does not inherit from scikit-learn's BaseEstimator
-        return False
+        return get_tags(estimator)
+    except AttributeError:
+        return None
+    except Exception as error:  # CatBoost checks its parameters here
+        raise InputError(f"{type(estimator).__name__} refuses its `params`: {error}") from None
+
+
+def has_tag(estimator: Any, group: str, name: str) -> bool:
+    return bool(getattr(getattr(tags_of(estimator), group, None), name, False))
 
 
 def parts_of(estimator: Any) -> Iterator[Any]:

@@ -188,8 +188,9 @@ def _split_sides(plan: SplitPlan) -> Iterator[tuple[str, int | None, int | None,
 def artifacts_of(
     folds: pd.DataFrame, predictions: pd.DataFrame, splits: pd.DataFrame
 ) -> dict[str, bytes]:
+    flags = folds.select_dtypes("bool").map(json.dumps)  # as true and false
     return {
-        "folds.csv": "".join(csv_text(_plain(folds))).encode(),
+        "folds.csv": "".join(csv_text(_plain(folds).assign(**flags))).encode(),
         "predictions.parquet": _parquet(predictions),
         "splits.parquet": _parquet(splits),
     }
