@@ -54,7 +54,7 @@ def test_when_all_fail_the_errors_are_grouped():
     cv_results = by_fold({name: [0] * 4 for name in "abc"})
     for each, error in zip(cv_results.candidates, ["boom", "bang", "boom"], strict=True):
         each.status, each.error = "failed", error
-    with pytest.raises(ValflowError, match="- a, c: boom\n- b: bang"):
+    with pytest.raises(ValflowError, match="- a and c: boom\n- b: bang"):
         winner(cv_results)
 
 
