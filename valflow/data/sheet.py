@@ -20,7 +20,7 @@ from valflow.runtime.inputs import Derivation, InputSchema, plain_frame
 
 
 class Sheet:
-    """A column that nothing asks for is never typed, so it cannot cause an error."""
+    """A table being loaded. A column is typed only when asked for, so an unused one never fails."""
 
     def __init__(self, table: Table, settings: DatasetSettings, keys: Iterable[str]) -> None:
         """`keys` are the columns whose values only tell rows apart, such as the group."""

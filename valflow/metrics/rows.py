@@ -102,9 +102,7 @@ class ScoredRows:
         present = np.flatnonzero(np.bincount(self.y))
         if len(present) < 2:
             raise UndefinedError("the scored rows are all of one class", by_data=True)
-        scores = self.predictions.proba
-        scores = self.predictions.decision if scores is None else scores
-        if scores is None:
+        if (scores := self.predictions.scores) is None:
             raise UndefinedError("the model gives neither probabilities nor decision scores")
         ranked = present if self.dataset.positive is None else [self.dataset.positive]
         return [Ranked(scores[:, each], self.y == each, self.weights) for each in ranked]

@@ -1,6 +1,6 @@
 """The final model: raw columns in, predictions out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -123,11 +123,7 @@ class FinalModel:
             name for name in raw.index.names if name in self.inputs.rules and name not in raw
         ]:
             raw = raw.reset_index(levels)
-        chunks = ((each.values, each.proba, each.decision) for each in self._by_chunk(raw))
-        values, *parts = zip(*chunks, strict=True)
-        joined = (None if each[0] is None else np.concatenate(each, dtype=float) for each in parts)
-        return Predictions(np.concatenate(values), *joined)
-
-    def _by_chunk(self, raw: pd.DataFrame) -> Iterator[Predictions]:
-        for start in range(0, len(raw), CHUNK_ROWS):
-            yield self.predictor.predict(self.inputs.prepare(raw.iloc[start : start + CHUNK_ROWS]))
+        chunks = (raw.iloc[start : start + CHUNK_ROWS] for start in range(0, len(raw), CHUNK_ROWS))
+        whole = Predictions.joined([self.predictor.predict(self.inputs.prepare(c)) for c in chunks])
+        scores = (s if s is None else s.astype(float) for s in (whole.proba, whole.decision))
+        return Predictions(whole.values, *scores)

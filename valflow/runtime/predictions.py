@@ -28,6 +28,13 @@ class Predictions:
             None if self.decision is None else self.decision[positions],
         )
 
+    @classmethod
+    def joined(cls, parts: list["Predictions"]) -> "Predictions":
+        """End to end. A kind of score that any part lacks is left out."""
+        columns = zip(*((each.values, each.proba, each.decision) for each in parts), strict=True)
+        whole: Any = (None if any(a is None for a in c) else np.concatenate(c) for c in columns)
+        return cls(*whole)
+
 
 class PostProcessor(Protocol):
     """A step after the estimator, learned from out-of-fold predictions."""

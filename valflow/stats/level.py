@@ -100,16 +100,6 @@ class Level:
     def rows(self, folds: Folds) -> ScoredRows:
         """The held-out rows of every fold that was fitted, end to end."""
         fitted = [(split, fold) for split, fold in zip(self.splits, folds, strict=True) if fold]
-        parts = [fold.predictions for _, fold in fitted]
-        predictions = Predictions(
-            np.concatenate([each.values for each in parts]),
-            _joined([each.proba for each in parts]),
-            _joined([each.decision for each in parts]),
-        )
+        predictions = Predictions.joined([fold.predictions for _, fold in fitted])
         positions = np.concatenate([split.scored for split, _ in fitted])
         return ScoredRows.of(self.dataset, positions, predictions)
-
-
-def _joined(parts: list[np.ndarray | None]) -> np.ndarray | None:
-    present = [each for each in parts if each is not None]
-    return np.concatenate(present) if len(present) == len(parts) else None

@@ -27,7 +27,7 @@ Tests = dict[str | None, list[FitRequest]]  # likewise, with a request for each 
 def run_study(plan: StudyPlan, engine: Engine, logger: StudyLogger) -> Study:
     steps = _Steps(plan, engine, logger)
 
-    # 1. Set the test rows aside: `plan.splits` has. With several test splits, each takes
+    # 1. The test rows are set aside in `plan.splits`. With several test splits, each takes
     #    steps 2 and 3 on its own training rows too.
     choices_for_test = steps.choose_within_each_test_split()
 
