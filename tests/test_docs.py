@@ -94,6 +94,8 @@ def any_table(rows=600):
     table = pd.DataFrame({"x": x, "day": days, "date": days, "sold": days})
     for name in ("amount", "price", "units", "area", "fare", "party"):
         table[name] = 50 + 5 * x + random.normal(size=rows)
+    for name in ("bmi", "age", "bp"):
+        table[name] = random.normal(size=rows)
     for name in ("survived", "readmitted"):
         table[name] = x + random.normal(size=rows) > 0
     for name, values in {
@@ -122,7 +124,8 @@ def test_configs_run(page, project):
         written = parse_document(block, page).values
         is_about_classes = re.search("roc_auc|costs|survived|readmitted", block)
         target = "survived" if is_about_classes else "price"
-        datasets = {"d": {"path": "demand.csv", "target": target, "features": ["x", "district"]}}
+        features = ["x", "district", "bmi", "age", "bp"]
+        datasets = {"d": {"path": "demand.csv", "target": target, "features": features}}
         models = {"m": "LogisticRegression" if is_about_classes else "Ridge"}
         config = {"datasets": datasets, "models": models, **written}
         load_config(config)

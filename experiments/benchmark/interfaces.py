@@ -110,7 +110,7 @@ def _trained(trial):
 
 def _latency(port, body):
     milliseconds = []
-    with requests.Dispatcher() as session:
+    with requests.Session() as session:
         session.trust_env = False  # no proxy
         session.headers["Content-Type"] = "application/json"
         for _ in range(WARM_UP_REQUESTS + REQUESTS):

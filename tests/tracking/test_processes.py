@@ -21,8 +21,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="s
 # It logs its folds, says so, and concludes once its input ends.
 DRIVER = """
 import sys
-from helpers.tracking import MadeUpStudy
-from valflow.processes import allow_fork
+from helpers.tracking import LOOK, MadeUpStudy
+from valflow.support.processes import allow_fork
 from valflow.tracking.tracker import Tracker
 allow_fork()
 study = MadeUpStudy(folds=200)

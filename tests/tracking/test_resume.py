@@ -95,7 +95,7 @@ class Killed(BaseException):
 
 
 class WriterInProcess:
-    """Runs the writing process's session right here, where a test can cut it short."""
+    """Runs the writing process's dispatcher right here, where a test can cut it short."""
 
     def __init__(self, opening, shown_uri, hide):
         self._session = Dispatcher(opening, self, threading.Event())
@@ -114,6 +114,8 @@ class WriterInProcess:
         return self._answer
 
     def close(self, error):
+        for study in self._session._studies.values():  # a death would free their locks
+            study.close()
         self.post(None, StoreCommands.release)
 
     add = post
