@@ -21,6 +21,7 @@ SECTIONS = {
     "`models.NAME.early_stopping`": models.EarlyStoppingSettings,
     "An entry of `metrics`": scoring.MetricSettings,
     "`select`": scoring.SelectSettings,
+    "`require.METRIC`": scoring.Requirement,
     "`tracking`": settings.TrackingSettings,
     "`execution`": settings.ExecutionSettings,
 }

@@ -83,7 +83,7 @@ def test_five_folds_fit_five_lines(run):
         LinearRegression(), line[["x"]], line["y"], cv=folds, scoring="neg_mean_squared_error"
     )
     rmse, slopes = study.estimates["rmse"], study.coefficients.features["x"].folds
-    assert rmse.value == pytest.approx(np.sqrt(mse).mean()) and rmse.low < 2 < rmse.high
+    assert rmse.value == pytest.approx(np.sqrt(mse.mean())) and rmse.low < 2 < rmse.high
     assert slopes == pytest.approx([2] * 5, abs=0.1)
     assert on_the_page(rmse.value, rmse.low, rmse.high, min(slopes), max(slopes))
 

@@ -15,4 +15,4 @@ models:
     estimator: LinearSVC
     calibrate: sigmoid                  # probabilities, learned on other patients
 
-metrics: [roc_auc, brier, recall, specificity]
+metrics: [roc_auc, brier, sensitivity, specificity, ppv, npv, calibration_slope, calibration_intercept]

@@ -32,6 +32,8 @@ def found(*candidates, plain=10, tested=None, interval=None, direction="min", **
     versus = interval and Comparison(
         difference=sum(interval) / 2, low=interval[0], high=interval[1]
     )
+    value = tested or candidates[0].val["m"].mean
+    fields.setdefault("estimates", {"m": Estimate(value=value, method="")})
     result = StudyResult(
         dataset="d",
         task="regression",
@@ -48,6 +50,7 @@ def found(*candidates, plain=10, tested=None, interval=None, direction="min", **
             train=scores(plain),
             val=scores(plain),
             test=tested and scores(plain),
+            estimates={"m": plain},
             versus_chosen=versus,
         ),
         chosen=candidates[0].name,
@@ -74,7 +77,7 @@ def test_a_lead_that_may_be_chance():
 def test_the_best_of_many_is_judged_by_its_corrected_estimate():
     estimates = {"m": Estimate(value=0.52, low=0.4, high=0.64, method="")}
     many = [candidate(0.65), candidate(0.5, name="other")]
-    findings = found(*many, plain=0.5, direction="max", interval=(-0.2, -0.1), estimates=estimates)
+    findings = found(*many, plain=0.5, direction="max", interval=(-0.14, 0.1), estimates=estimates)
     assert "0.52" in findings["no-better-than-baseline"].message
 
 

@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from helpers.candidates import changed
 from helpers.reports import make_dataset, printed, run_study
+from pytest import approx
 from scipy import stats
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.svm import SVC
 
 from valflow.commands.compare import print_comparison
+from valflow.commands.pairing import difference
+from valflow.report.digits import Digits
 
 
 def study(estimator=None, dataset=None, metric="rmse", **options):
@@ -22,14 +26,55 @@ def compared(first, second):
     return " ".join(printed(print_comparison, [first, second]).split())
 
 
-def test_the_same_splits_are_paired():
-    line, mean = study(), study(DummyRegressor())
-    ours, theirs = (np.array(s.result.chosen_candidate.val["rmse"].folds) for s in (mean, line))
-    gap = (ours - theirs).mean()
-    reach = stats.t.ppf(0.975, 4) * (ours - theirs).std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)
-    text = compared(line, mean)
-    assert f"validation splits, rmse is worse by {gap:.4f} (difference {gap - reach:.4f} to" in text
-    assert "On the same test splits, rmse is worse" in text
+@pytest.mark.parametrize(
+    ("fields", "options"),
+    [
+        ({}, {}),
+        ({}, {"test": "none", "validate": {"strategy": "kfold", "repeats": 2}}),
+        ({}, {"test": "none", "validate": "bootstrap"}),
+        ({"groups": np.arange(80) // 2, "roles": {"group": "site"}}, {}),
+        ({"times": np.arange(80.0), "roles": {"time": "a"}, "weights": np.arange(80) % 3 / 2}, {}),
+        ({"outputs": 2}, {}),
+    ],
+)
+def test_two_studies_differ_as_one_does_from_its_baseline(fields, options):
+    line, mean = (
+        study(each, make_dataset(**fields), **options) for each in (None, DummyRegressor())
+    )
+    expected = line.result.baseline.versus_chosen
+    found = difference(mean, line, "test" if line.result.test else "val")
+    assert (found.low, found.high, found.p) == approx((expected.low, expected.high, expected.p))
+    assert (
+        f"splits, rmse is worse by {Digits.of(line.result, 'rmse')(found.difference)} (difference"
+        in compared(line, mean)
+    )
+
+
+def test_classes_and_costs_are_read_back():
+    dataset = make_dataset(rows=200, classes=["no", "yes"])
+    model, guess = (study(each, dataset, "roc_auc") for each in (SVC(), DummyClassifier()))
+    assert difference(guess, model, "test").low == approx(model.result.baseline.versus_chosen.low)
+    model.config = "metrics: [{name: cost, costs: {fp: 1, fn: 1}}]"
+    for each in (model, guess):
+        each.result = changed(
+            each.result, metric="cost", estimates={"cost": each.result.estimates["roc_auc"]}
+        )
+    wrong = [
+        s.predictions.query("level == 'test'").eval("actual != prediction").mean()
+        for s in (guess, model)
+    ]
+    assert difference(guess, model, "test").difference == approx(wrong[0] - wrong[1])
+
+
+def test_groups_that_were_not_stored_leave_only_the_folds_to_compare():
+    dataset = make_dataset(groups=np.arange(80) // 2, roles={"group": "site"})
+    line, mean = (study(each, dataset) for each in (None, DummyRegressor()))
+    for each in (line, mean):
+        del each.predictions["unit"]
+    gaps = np.subtract(*(s.result.chosen_candidate.val["rmse"].folds for s in (mean, line)))
+    reach = stats.t.ppf(0.975, 4) * gaps.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    assert difference(mean, line, "val").low == approx(gaps.mean() - reach)
+    assert difference(mean, line, "test").low is None
 
 
 def test_other_features_for_the_same_rows_are_still_paired():

@@ -16,6 +16,7 @@ from valflow.data.dataset import Dataset
 from valflow.metrics.resolve import resolve_metrics, selection_metric
 from valflow.metrics.score import score
 from valflow.report import tables
+from valflow.report.held_out_table import predictions_table
 from valflow.report.html.page import render_report
 from valflow.report.terminal.summary import print_run
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Learned, SplitPlan
@@ -98,7 +99,7 @@ def run_study(dataset, estimators, metrics=None, seed=0, **split):
     plan, select = plan_for(dataset, seed, **split), SelectSettings()
     listed = metrics and [MetricSettings(name=name) for name in metrics]
     resolved = resolve_metrics(listed, dataset)
-    metric = selection_metric(select, listed, resolved, dataset, plan.pooled)
+    metric = selection_metric(select, listed, resolved, dataset, plan)
     entries = {
         made_up_candidate(k, k) if isinstance(k, str) else k: v for k, v in estimators.items()
     }
@@ -137,7 +138,7 @@ def run_study(dataset, estimators, metrics=None, seed=0, **split):
     folds = tables.folds_table(
         cv_results, [(name, *each) for each in zip(plan.test, tests, strict=True)]
     )
-    return Study(dataset, plan, result, folds, tables.predictions_table(dataset, held_out))
+    return Study(dataset, plan, result, folds, predictions_table(dataset, held_out))
 
 
 def _fit(dataset, estimator, split, metrics):

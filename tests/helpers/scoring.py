@@ -96,10 +96,12 @@ def contest_of(dataset, splits, metrics, answers, pooled=False):
     return CVResults(splits, candidates, entry("baseline", baseline_of(dataset)), pooled)
 
 
-def concluded(dataset, cv_results, metrics, select=None, test=(), tested=None, **more):
+def concluded(
+    dataset, cv_results, metrics, select=None, test=(), tested=None, strategy="kfold", **more
+):
     """The first metric chooses. `tested` are the chosen one's predictions for every row."""
     select, test = SelectSettings(**select or {}), list(test)
-    plan = SplitPlan(test, cv_results.splits, [], "holdout", "kfold", cv_results.pooled, False, "")
+    plan = SplitPlan(test, cv_results.splits, [], "holdout", strategy, cv_results.pooled, False, "")
     chosen = choose(cv_results, dataset, metrics[0], select)
 
     def on_test(predictions):
@@ -119,3 +121,10 @@ def concluded(dataset, cv_results, metrics, select=None, test=(), tested=None, *
         seed=0,
         **more,
     )
+
+
+def estimates(dataset, splits, predictions, *listed, pooled=False, **more):
+    """Of a study whose one candidate gives these predictions."""
+    metrics = metrics_of(dataset, *listed)
+    cv_results = contest_of(dataset, splits, metrics, {"m": predictions}, pooled)
+    return concluded(dataset, cv_results, metrics, **more).estimates

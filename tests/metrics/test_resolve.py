@@ -12,7 +12,7 @@ from valflow.config.scoring import MetricSettings, SelectSettings
 from valflow.errors import InputError
 from valflow.metrics.resolve import metric_named, resolve_metrics, selection_metric
 from valflow.metrics.scorers import scorer_names
-from valflow.results.folds import Undefined
+from valflow.results.folds import Split, SplitPlan, Undefined
 from valflow.runtime.predictions import Predictions
 
 NUMBERS = dataset_of([1, 2, 4])
@@ -24,6 +24,11 @@ WEIGHTS = np.linspace(0.5, 2, 60)
 
 def mine(function, **more):
     return {"name": "mine", "import": function, "direction": "min", **more}
+
+
+def plan_of(folds, pooled=False):
+    splits = [Split("", np.array(each), np.arange(4)) for each in folds]
+    return SplitPlan([], splits, [], "none", "loo", pooled, False, "")
 
 
 def test_every_regression_scorer_works_and_is_never_negated():
@@ -169,13 +174,50 @@ def test_metrics_used_elsewhere_are_appended_once():
 def test_the_default_selection_metric(dataset, listed, pooled, probabilities, expected):
     listed = [MetricSettings(name=name) for name in listed]
     metrics = resolve_metrics(listed, dataset)
-    metric = selection_metric(SelectSettings(), listed, metrics, dataset, pooled, probabilities)
+    metric = selection_metric(
+        SelectSettings(),
+        listed,
+        metrics,
+        dataset,
+        plan_of([range(len(dataset))], pooled),
+        probabilities,
+    )
     assert metric.name == expected
 
 
 def test_a_ranking_metric_cannot_choose_under_leave_one_out():
     with pytest.raises(InputError, match="roc_auc cannot choose"):
-        selection_metric(SelectSettings(metric="roc_auc"), None, metrics_of(TWO), TWO, True)
+        selection_metric(
+            SelectSettings(metric="roc_auc"), None, metrics_of(TWO), TWO, plan_of([[0]], True)
+        )
+
+
+def test_folds_of_one_class_are_chosen_on_by_a_metric_that_they_define():
+    plan, metrics = plan_of([[0, 1], [2, 3]]), metrics_of(TWO)
+    assert selection_metric(SelectSettings(), None, metrics, TWO, plan).name == "brier"
+    with pytest.raises(InputError, match="each fold holds one class"):
+        selection_metric(SelectSettings(metric="roc_auc"), None, metrics, TWO, plan)
+
+
+def test_a_metric_with_no_direction_does_not_choose():
+    listed = [MetricSettings(name=name) for name in ("calibration_slope", "npv")]
+    given = (listed, resolve_metrics(listed, TWO), TWO, plan_of([range(4)]))
+    assert selection_metric(SelectSettings(), *given).name == "npv"
+    with pytest.raises(InputError, match="neither when high nor when low"):
+        selection_metric(SelectSettings(metric="calibration_slope"), *given)
+
+
+def test_an_imported_metric_takes_parameters_which_key_the_cache():
+    def pinball(**params):
+        return mine("sklearn.metrics.mean_pinball_loss", params=params)
+
+    (found,) = scores_of(NUMBERS, [2, 2, 2], pinball(alpha=0.9)).values()
+    assert found == approx(sk.mean_pinball_loss([1, 2, 4], [2, 2, 2], alpha=0.9))
+    assert len({metrics_of(NUMBERS, pinball(alpha=each))[0].key for each in (0.1, 0.9)}) == 2
+    with pytest.raises(InputError, match="unexpected keyword argument 'quantile'"):
+        metrics_of(NUMBERS, pinball(quantile=0.9))
+    with pytest.raises(InputError, match="missing a required argument: 'beta'"):
+        metrics_of(TWO, mine("sklearn.metrics.fbeta_score"))
 
 
 def test_metrics_pickle_and_know_what_they_read():

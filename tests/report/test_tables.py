@@ -9,7 +9,8 @@ from helpers.reports import make_dataset, plan_for, run_study
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
-from valflow.report.tables import candidates_table, predictions_table, splits_table
+from valflow.report.held_out_table import predictions_table
+from valflow.report.tables import candidates_table, splits_table
 from valflow.runtime.predictions import Predictions
 
 

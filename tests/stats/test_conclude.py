@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from sklearn.metrics import precision_recall_fscore_support
 
-from valflow.config.base import Bounds
+from valflow.config.scoring import Requirement
 from valflow.errors import ValflowError
 from valflow.results.folds import Learned
 
@@ -106,10 +106,37 @@ def test_each_model_gets_its_own_best_and_corrected_score():
 def test_requirements_are_checked_and_a_null_estimate_misses():
     metrics = metrics_of(ZEROS, "mae", "mse", "mape")
     cv_results = contest_of(ZEROS, kfold(100, 5), metrics, {"m": [1.00001] * 100})
-    require = {"mae": Bounds(max=1), "mse": Bounds(max=2), "mape": Bounds(max=5)}
+    require = {"mae": Requirement(max=1), "mse": Requirement(max=2), "mape": Requirement(max=5)}
     first, second = concluded(ZEROS, cv_results, metrics, require=require).unmet
     assert first.startswith("mae must be at most 1, but its estimate is 1.0000")
     assert second == "mape must be at most 5, but it is undefined: a target is zero."
+
+
+def test_a_confident_requirement_needs_the_whole_interval():
+    def unmet(errors, **bound):
+        cv_results = contest_of(ZEROS, kfold(100, 5), MAE, {"m": errors})
+        return concluded(ZEROS, cv_results, MAE, require={"mae": Requirement(**bound)}).unmet
+
+    assert not unmet(ERRORS, max=0.57) and not unmet(ERRORS, max=0.7, confident=True)
+    (missed,) = unmet(ERRORS, max=0.57, confident=True)
+    assert missed.startswith(
+        "mae must be at most 0.57 with confidence, but its 95% interval is 0.4"
+    )
+    assert "it has no interval" in unmet([0.1] * 100, max=0.57, confident=True)[0]
+
+
+def test_the_lead_and_the_segments_are_corrected_as_the_estimate_is():
+    frame = {"s": pd.Categorical(["north", "south"] * 50)}
+    dataset = dataset_of(np.arange(100) // 2 % 2, ["a", "b"], frame=frame, segments=["s"])
+    metrics, rng = metrics_of(dataset, "accuracy"), np.random.default_rng(0)
+    guessers = {str(each): noisy_classifier(dataset.y, rng, skill=0) for each in range(100)}
+    result = concluded(dataset, contest_of(dataset, kfold(100, 5), metrics, guessers), metrics)
+    estimate, versus = result.estimates["accuracy"], result.baseline.versus_chosen
+    assert estimate.correction < -0.08 and versus.difference == approx(0.5 - estimate.value)
+    assert versus.low < 0 < versus.high
+    assert np.mean([each.scores["accuracy"].value for each in result.segments]) == approx(
+        estimate.value
+    )
 
 
 def test_coefficients_show_their_sign_changes_and_gaps():

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 from helpers.scoring import (
-    concluded,
-    contest_of,
     dataset_of,
+    estimates,
+    from_proba,
     holdout,
     kfold,
-    metrics_of,
     noisy_classifier,
 )
 from pytest import approx
@@ -17,32 +16,56 @@ from valflow.results.folds import Split
 from valflow.stats.units import Units
 
 
-def estimates(dataset, splits, predictions, *listed, pooled=False):
-    metrics = metrics_of(dataset, *listed)
-    cv_results = contest_of(dataset, splits, metrics, {"m": predictions}, pooled)
-    return concluded(dataset, cv_results, metrics).estimates
-
-
 def bounds(estimate):
     return estimate.low, estimate.high
 
 
-def test_several_splits_follow_nadeau_and_bengio():
-    errors, splits = np.random.default_rng(0).random(60), kfold(60, 4, repeats=3)
-    folds = [errors[each.scored].mean() for each in splits]
-    spread = np.std(folds, ddof=1) * (1 / 12 + 15 / 45) ** 0.5
-    estimate = estimates(dataset_of(np.zeros(60)), splits, errors, "mae")["mae"]
-    assert bounds(estimate) == approx(stats.t.interval(0.95, 11, np.mean(folds), spread))
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_several_splits_stretch_the_interval_of_their_rows(repeats):
+    errors, dataset = np.random.default_rng(0).random(60), dataset_of(np.zeros(60))
+    alone = estimates(dataset, [Split("", np.arange(60), np.arange(70))], errors, "mae")["mae"]
+    folded = estimates(dataset, kfold(60, 4, repeats), errors, "mae")["mae"]
+    assert np.subtract(bounds(folded), folded.value) == approx(
+        1.2 * np.subtract(bounds(alone), errors.mean())
+    )
 
 
-def test_a_bootstraps_overlap_counts_each_training_row_once():
-    errors, pool = np.arange(12.0), np.arange(12)
-    splits = [
-        Split("", part, pool, listed_train=np.setdiff1d(pool, part).repeat(2))
-        for part in np.split(pool, 2)
-    ]
-    estimate = estimates(dataset_of(np.zeros(12)), splits, errors, "mae")["mae"]
-    assert estimate.high == approx(5.5 + stats.t.ppf(0.975, 1) * 18**0.5 * (1 / 2 + 1) ** 0.5)
+@pytest.mark.parametrize("sites", [3, 8])
+def test_folds_from_a_column_are_the_units_though_no_group_says_so(sites):
+    errors = np.repeat(np.arange(1, sites + 1), 30) + np.random.default_rng(0).random(30 * sites)
+    dataset, splits = dataset_of(np.zeros(len(errors))), kfold(len(errors), sites, shuffle=False)
+    by_site, by_row = (
+        estimates(dataset, splits, errors, "mae", strategy=each)["mae"]
+        for each in ("column", "kfold")
+    )
+    assert "folds" in by_site.method and np.ptp(bounds(by_site)) > 4 * np.ptp(bounds(by_row))
+
+
+def test_a_long_tail_in_validation_widens_the_test_interval_upward():
+    rng, dataset = np.random.default_rng(0), dataset_of(np.zeros(300))
+    light, long = rng.normal(size=300), rng.lognormal(size=300)
+    usual, wary = (
+        estimates(dataset, kfold(240, 5), each, "rmse", test=holdout(300, 60), tested=light)["rmse"]
+        for each in (light, long)
+    )
+    assert wary.low == usual.low and wary.high - wary.value > 2 * (usual.high - usual.value)
+
+
+def test_few_events_carry_counts_but_no_other_interval():
+    y = np.isin(np.arange(200), [150, 160, 170, 180]).astype(int)
+    answers = noisy_classifier(y, np.random.default_rng(0), skill=2)
+    found = estimates(dataset_of(y, ["a", "b"]), holdout(200, 100), answers)
+    for name in ("roc_auc", "average_precision", "brier", "f1"):
+        assert found[name].low is None and "rows of the rarer class, not 4" in found[name].note
+    assert found["recall"].low < 0.55 and found["balanced_accuracy"].low < 0.75
+
+
+def test_a_perfect_score_has_a_lower_bound_that_follows_the_events():
+    y = (np.arange(200) % 10 == 0).astype(int)
+    found = estimates(dataset_of(y, ["a", "b"]), holdout(200, 100), from_proba(y * 0.9), "roc_auc")
+    assert bounds(found["roc_auc"]) == approx(
+        stats.binomtest(10, 10).proportion_ci(method="wilson")
+    )
 
 
 @pytest.mark.parametrize("right", [31, 40])
@@ -61,7 +84,9 @@ def test_auc_follows_delong_on_the_logit_scale():
     p, truth = answers.proba[20:, 1], y[20:]
     wins = p[truth == 1, None] > p[truth == 0]
     auc, error = wins.mean(), np.hypot(stats.sem(wins.mean(axis=0)), stats.sem(wins.mean(axis=1)))
-    expected = expit(stats.norm.interval(0.95, logit(auc), error / (auc * (1 - auc))))
+    expected = expit(
+        stats.t.interval(0.95, np.bincount(truth).min() - 1, logit(auc), error / (auc * (1 - auc)))
+    )
     found = estimates(dataset_of(y, ["a", "b"]), holdout(100, 80), answers, "roc_auc")
     assert bounds(found["roc_auc"]) == approx(expected)
 
@@ -74,7 +99,9 @@ def test_a_mean_loss_follows_the_studentized_bootstrap():
     t = (samples.mean(axis=1) - losses.mean()) / stats.sem(samples, axis=1)
     expected = losses.mean() - np.quantile(t, [0.975, 0.025]) * stats.sem(losses)
     found = estimates(dataset_of(np.zeros(110)), holdout(110, 100), errors, "mse", "rmse")
-    assert bounds(found["mse"]) == approx(expected, rel=0.04)
+    assert (
+        found["mse"].low == approx(expected[0], rel=0.04) and found["mse"].high > 0.96 * expected[1]
+    )
     assert bounds(found["rmse"]) == approx(np.sqrt(bounds(found["mse"])))
 
 
@@ -136,5 +163,5 @@ def test_leave_one_out_pools_its_rows():
     answers = noisy_classifier(y, rng)
     found = estimates(dataset_of(y, ["a", "b"]), kfold(30, 30), answers, pooled=True)
     assert found["recall"].value == approx(answers.values[y == 1].mean())
-    assert found["tp"].value == answers.values[y == 1].sum() and found["recall"].method == "Wilson"
+    assert found["tp"].value == answers.values[y == 1].sum() and "Wilson" in found["recall"].method
     assert found["roc_auc"].value is None and "cannot be ranked" in found["roc_auc"].note

@@ -5,6 +5,7 @@ from valflow.checks import (
     grid_edge,
     groups_span_time,
     imbalanced_accuracy,
+    miscalibrated,
     no_better_than_baseline,
     overfitting,
     rare_classes,
@@ -18,7 +19,7 @@ from valflow.checks.subjects import repeated_labels
 from valflow.results.study import Conclusions, Finding
 
 BEFORE_FITTING = (groups_span_time, rare_classes, imbalanced_accuracy)
-AFTER_FITTING = (no_better_than_baseline, overfitting, grid_edge, reused_test)
+AFTER_FITTING = (no_better_than_baseline, overfitting, miscalibrated, grid_edge, reused_test)
 
 
 def find_leaks(context: CheckContext) -> list[Finding]:

@@ -11,14 +11,11 @@ FAMILIES = {
 
 
 def check(result: Conclusions) -> Finding | None:
-    baseline, estimate = result.baseline, result.estimates.get(result.metric)
-    own, plain = result.mean(result.test), result.mean(baseline.test)
-    where = "on the test rows"
+    own, plain = result.estimates[result.metric].value, result.baseline.estimates.get(result.metric)
+    where = "on the test rows" if result.test else "in validation"
     if own is None or plain is None:
-        own, plain = result.mean(result.chosen_candidate.val), result.mean(baseline.val)
+        own, plain = result.mean(result.chosen_candidate.val), result.mean(result.baseline.val)
         where = "in validation"
-        if result.test is None and estimate and estimate.value is not None:
-            own = estimate.value  # the best of many validation means flatters
     if own is None or plain is None:
         return None
 
@@ -28,7 +25,7 @@ def check(result: Conclusions) -> Finding | None:
     )
     if result.sign * (own - plain) <= 1e-9 * abs(plain):
         verdict = f"is no better than the baseline: its {scores}."
-    elif _may_be_chance(result, plain) and not _is_far_ahead(result, own, plain):
+    elif _may_be_chance(result) and not _is_far_ahead(result, own, plain):
         verdict = f"cannot be told apart from the baseline: its {scores}, which may be chance."
     else:
         return None
@@ -42,17 +39,11 @@ def check(result: Conclusions) -> Finding | None:
     )
 
 
-def _may_be_chance(result: Conclusions, plain: float) -> bool:
-    paired, estimate = result.baseline.versus_chosen, result.estimates.get(result.metric)
-    if paired and paired.low is not None and paired.high is not None:
-        if paired.low <= 0 <= paired.high:
-            return True
-        if result.test is not None:
-            return False
-    # The paired interval knows nothing of the choice, but the estimate's does. A loss's own
-    # interval is too wide to judge by: it also holds the spread that the baseline shares.
-    is_chosen_score = len(result.candidates) > 1 and result.sign > 0
-    return bool(is_chosen_score and estimate and estimate.low is not None and estimate.low <= plain)
+def _may_be_chance(result: Conclusions) -> bool:
+    paired = result.baseline.versus_chosen
+    if paired is None or paired.difference is None:
+        return False
+    return paired.low is None or paired.high is None or paired.low <= 0 <= paired.high
 
 
 def _is_far_ahead(result: Conclusions, own: float, plain: float) -> bool:

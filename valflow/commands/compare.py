@@ -1,14 +1,13 @@
 """What `valflow compare` prints: how studies differ, and how they score."""
 
-import io
 import json
 from collections.abc import Sequence
 from functools import partial
 
-import pandas as pd
 import yaml
 from rich.console import Console
 
+from valflow.commands.pairing import difference, why_unpaired
 from valflow.report.digits import Digits, p_value, shortened
 from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import fits, say, show
@@ -102,53 +101,31 @@ def _paired(study: StoredStudy, reference: StoredStudy) -> list[str]:
     for level, title in (("test", "test"), ("val", "validation")):
         if level == "test" and not (result.test or first.test):
             continue
-        if not _same(study, reference, "splits.parquet", level, "^(fold|role|position|count)$"):
-            lines.append(f"Not paired in {title}: their splits differ.")
-        elif not _same(study, reference, "predictions.parquet", level, "^(actual.*|weight)$"):
-            lines.append(f"Not paired in {title}: their data differ.")
-        else:
-            difference = _in_words(first, _difference(result, first, level))
-            lines.append(f"On the same {title} splits, {difference}")
+        if reason := why_unpaired(study, reference, level):
+            lines.append(f"Not paired in {title}: {reason}.")
+            continue
+        line = (
+            f"On the same {title} splits, {_in_words(first, difference(study, reference, level))}"
+        )
+        if level == "val" and any(
+            each.test and len(each.candidates) > 1 for each in (result, first)
+        ):
+            line += " These folds chose among candidates, so they favour the larger search."
+        lines.append(line)
     return lines
-
-
-def _same(first: StoredStudy, second: StoredStudy, artifact: str, level: str, columns: str) -> bool:
-    def part(study: StoredStudy) -> pd.DataFrame:
-        table = pd.read_parquet(io.BytesIO(study.artifact(artifact)))
-        kept = table[table["level"] == level].filter(regex=columns).reset_index(drop=True)
-        return kept.astype(dict.fromkeys(kept.select_dtypes("category"), "str"))
-
-    return bool(part(first).equals(part(second)))
-
-
-def _difference(result: StudyResult, reference: StudyResult, level: str) -> Comparison:
-    from valflow.stats.paired import paired_difference
-
-    protocol = reference.protocol
-    ours, theirs = (
-        ((each.test or {}) if level == "test" else each.chosen_candidate.val)[reference.metric]
-        for each in (result, reference)
-    )
-    if ours.mean is None or theirs.mean is None:
-        return Comparison(difference=None)
-    sizes = protocol.test if level == "test" else protocol.validation
-    strategy = protocol.test_strategy if level == "test" else protocol.validation_strategy
-    if strategy == "loo" and not protocol.group:
-        # These means are pooled over the rows, so the folds' scores do not average to them.
-        return Comparison(difference=ours.mean - theirs.mean)
-    return paired_difference(ours.folds, theirs.folds, sizes, strategy == "bootstrap")
 
 
 def _in_words(reference: StudyResult, paired: Comparison) -> str:
     metric, digits = reference.metric, Digits.of(reference, reference.metric)
     if paired.difference is None:
-        return f"{metric} is undefined."
+        return f"{metric} cannot be compared: {paired.note}."
     if paired.difference == 0:
         return f"{metric} is the same."
     way = "better" if reference.sign * paired.difference > 0 else "worse"
     text = f"{metric} is {way} by {digits(abs(paired.difference))}"
     if paired.low is None or paired.high is None:
-        return f"{text}, with no interval to say whether by chance."
+        why = f": {paired.note}" if paired.note else ""
+        return f"{text}, with no interval to say whether by chance{why}."
     evidence = f"difference {digits.interval(paired)}, p {p_value(paired.p)}"
     chance = ", which could be chance" if paired.low <= 0 <= paired.high else ""
     return f"{text}{chance} ({evidence})."

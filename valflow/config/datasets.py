@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from valflow.config.base import Bounds, ListSampler, Scalar, Section, Word
+from valflow.config.base import ListSampler, Scalar, Section, Word
 from valflow.config.models import ModelSettings
-from valflow.config.scoring import MetricSettings, SelectSettings
+from valflow.config.scoring import MetricSettings, Requirement, SelectSettings
 from valflow.config.splits import SplitSettings
 from valflow.errors import nearest
 
@@ -69,7 +69,7 @@ class DatasetSettings(Section):
     task: Word[Task] | None = None
     """Default: follows from the estimators."""
     positive: Scalar | None = None
-    """The positive class. Default: true, 1 or yes where the labels are such, else the rarer."""
+    """The positive class. Default: by the labels' words, as `yes` or `case`; else the rarer."""
     features: Annotated[ListSampler[str], Field(min_length=1)] | None = None
     """Default: every column with no other role, but for identifiers and row numbers."""
     exclude: ListSampler[str] = []
@@ -102,7 +102,7 @@ class DatasetSettings(Section):
     """This dataset's own metrics."""
     select: SelectSettings | None = None
     """This dataset's own way of choosing, key by key."""
-    require: dict[str, Bounds] | None = None
+    require: dict[str, Requirement] | None = None
     """This dataset's own requirements."""
 
     @field_validator("accept", mode="before")

@@ -1,10 +1,10 @@
-"""The `metrics` and `select` sections."""
+"""The `metrics`, `select` and `require` sections."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from valflow.config.base import Section, Word
+from valflow.config.base import Bounds, Section, Word
 
 
 class MetricSettings(Section):
@@ -20,6 +20,8 @@ class MetricSettings(Section):
     """Whether an imported metric is best when low or when high."""
     response: Word[Literal["label", "proba"]] = "label"
     """What an imported metric gets as `y_pred`."""
+    params: dict[str, Any] = {}
+    """Keyword arguments for an imported metric."""
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -31,8 +33,10 @@ class MetricSettings(Section):
             raise ValueError("Give `import` or `costs`, not both.")
         if self.function is not None and self.direction is None:
             raise ValueError("An imported metric needs `direction: min` or `direction: max`.")
-        if self.function is None and self.model_fields_set & {"direction", "response"}:
-            raise ValueError("`direction` and `response` belong to a metric with `import`.")
+        if self.function is None and self.model_fields_set & {"direction", "response", "params"}:
+            raise ValueError(
+                "`direction`, `response` and `params` belong to a metric with `import`."
+            )
         return self
 
 
@@ -59,3 +63,10 @@ class SelectSettings(Section):
         if "tolerance" in self.model_fields_set and self.rule != "within":
             raise ValueError("`tolerance` belongs to `rule: within`.")
         return self
+
+
+class Requirement(Bounds):
+    """One entry of `require`."""
+
+    confident: bool = False
+    """The whole 95% interval must meet the bounds, not only the estimate."""

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
-from valflow.config.base import Bounds, Count, ListSampler, Section, UnknownKeyError, Word
+from valflow.config.base import Count, ListSampler, Section, UnknownKeyError, Word
 from valflow.config.datasets import DatasetSettings
 from valflow.config.models import ModelSettings, PreprocessSettings
-from valflow.config.scoring import MetricSettings, SelectSettings
+from valflow.config.scoring import MetricSettings, Requirement, SelectSettings
 from valflow.config.splits import SplitSettings
 
 Refit = Literal["all", "train", "none"]
@@ -82,7 +82,7 @@ class StudySettings:
     models: dict[str, ModelSettings]
     metrics: list[MetricSettings] | None
     select: SelectSettings
-    require: dict[str, Bounds]
+    require: dict[str, Requirement]
     refit: Refit
 
 
@@ -109,7 +109,7 @@ class Settings(Section):
     """How one candidate is chosen."""
     refit: Word[Refit] = "all"
     """The rows that the final model is fitted on, or `none` for no final model."""
-    require: dict[str, Bounds] = {}
+    require: dict[str, Requirement] = {}
     """Bounds on the estimates. A miss exits 3 and registers nothing."""
     tracking: TrackingSettings = TrackingSettings()
     """Where runs and models go."""

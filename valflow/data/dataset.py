@@ -52,6 +52,13 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def row_names(self) -> pd.Index:
+        """Each row as the user knows it."""
+        if self.row_labels is None:
+            return pd.RangeIndex(len(self))
+        return self.row_labels.to_flat_index()
+
     def column_named(self, written: str) -> str:
         """The column of `frame` that a config names, perhaps in another letter case."""
         return written if written in self.types else matches(written, self.types)[0]

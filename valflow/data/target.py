@@ -10,6 +10,7 @@ import pandas as pd
 from valflow import limits
 from valflow.config.datasets import ColumnType, DatasetSettings, ReadSettings, Task
 from valflow.data.filters import same_labels
+from valflow.data.positive import NO_AND_YES, positive_by_name
 from valflow.data.read.table import Table
 from valflow.data.typing.columns import (
     Column,
@@ -25,8 +26,6 @@ from valflow.runtime.numerals import BOOLEANS, is_number
 from valflow.support.phrases import quoted
 
 MOST_INFERRED_CLASSES = 20
-_NO_AND_YES = [{"false", "true"}, {"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"f", "t"}]
-_YES = {"true", "1", "yes", "y", "t"}
 _ALSO_CLASSES = {"none", "-", "--"}  # as in None, Mild and Severe, or + and -
 
 
@@ -52,7 +51,7 @@ def has_target(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarra
                 return ~np.isnan(column.values)
     codes, texts = distinct(values)
     labels = {text.lower() for text in texts} - MISSING_MARKERS
-    worded = not all(map(is_number, list(labels)[:1000])) and labels not in _NO_AND_YES
+    worded = not all(map(is_number, list(labels)[:1000])) and labels not in map(set, NO_AND_YES)
     markers = MISSING_MARKERS - _ALSO_CLASSES if worded else MISSING_MARKERS
     return np.array([text not in own and text.lower() not in markers for text in texts])[codes]
 
@@ -192,8 +191,7 @@ def _positive(labels: list[Any], y: np.ndarray, named: Any) -> int | None:
         return labels.index(found[0])
     if len(labels) > 2:
         return None
-    words = [str(label).lower() for label in labels]
-    if set(words) in _NO_AND_YES:
-        return int(words[1] in _YES)
+    if (by_name := positive_by_name([str(label) for label in labels])) is not None:
+        return by_name
     counts = np.bincount(y)
     return int(counts[1] <= counts[0])

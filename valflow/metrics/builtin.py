@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from valflow.data.dataset import Dataset
 from valflow.metrics import labels, probabilities, regression
+from valflow.metrics.calibration import CalibrationLine
 from valflow.metrics.metric import Formula, MeanLoss, Metric
 
 SHARE = (0.0, 1.0)
@@ -56,8 +57,15 @@ TWO_CLASSES = _classification(two_classes=True) + [
     for name in ("tp", "fp", "fn", "tn")
 ]
 
-# scikit-learn's names for formulas that stand here, which are quicker and have better intervals.
+CALIBRATION = [
+    Metric("calibration_slope", "neither", CalibrationLine(is_slope=True)),
+    Metric("calibration_intercept", "neither", CalibrationLine(is_slope=False)),
+]
+
+# Medicine's and scikit-learn's names for formulas that stand here.
 SYNONYMS = {
+    "sensitivity": "recall",
+    "ppv": "precision",
     "root_mean_squared_error": "rmse",
     "mean_squared_error": "mse",
     "mean_absolute_error": "mae",
@@ -81,6 +89,11 @@ def built_in(dataset: Dataset) -> dict[str, list[Metric]]:
     named |= {new: replace(named[old], name=new) for new, old in SYNONYMS.items() if old in named}
     if dataset.task == "regression":
         named[RELATIVE_ERROR.name] = RELATIVE_ERROR
+    elif dataset.positive is None:
+        named["npv"] = _share("npv", labels.Macro(labels.npv))
+    else:
+        named["npv"] = _share("npv", labels.ProportionOfPositive(labels.npv))
+        named |= {each.name: each for each in CALIBRATION}
     if dataset.y.ndim == 1:
         return {name: [metric] for name, metric in named.items()}
 

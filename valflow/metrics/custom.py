@@ -3,8 +3,8 @@
 import inspect
 import math
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,7 @@ class Custom(Formula):
 
     def value(self, rows: ScoredRows) -> np.ndarray:
         if rows.draws is not None:
-            everyone = np.arange(len(rows))
-            drawn = (rows.take(everyone.repeat(counts.astype(int))) for counts in rows.draws)
-            return np.array([self._attempt(each)[0] for each in drawn])
+            return np.array([self._attempt(each)[0] for each in rows.samples()])
         value, fault = self._attempt(rows)
         if fault:
             raise UndefinedError(fault, by_data=self._fails_for_any_model(rows))
@@ -102,6 +100,7 @@ class Imported(Custom):
     needs_proba: bool = False
     uses_labels: bool = False
     takes_weights: bool = False
+    params: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def is_scikit_learns(self) -> bool:
@@ -115,11 +114,15 @@ class Imported(Custom):
             truth, answers = rows.classes[rows.y], rows.proba[:, column].copy()
         else:
             truth, answers = rows.classes[rows.y], rows.classes[rows.predictions.values]
-        return self.function(truth, answers, **self.weighing(rows))
+        return self.function(truth, answers, **self.params, **self.weighing(rows))
+
+    def is_total(self, rows: ScoredRows) -> bool:
+        once, twice = self.value(rows.resampled(np.outer([1, 2], np.ones(len(rows)))))
+        return once != 0 and math.isclose(twice, 2 * once)
 
 
-def takes_weights(function: Callable[..., Any]) -> bool:
+def signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
     try:
-        return "sample_weight" in inspect.signature(function).parameters
-    except (TypeError, ValueError):  # compiled functions may have no signature
-        return False
+        return inspect.signature(function)
+    except (TypeError, ValueError):  # compiled functions may have none
+        return None

@@ -11,6 +11,7 @@ from valflow.metrics.tallies import NUDGE, Confusion, UndefinedError, quotient, 
 
 Fraction = tuple[np.ndarray, np.ndarray]
 ONE_CLASS = "the scored rows are all of one class"
+ONE_CALL = "every row was called the same class"
 
 
 class FromConfusion(Formula):
@@ -64,6 +65,11 @@ def specificity(confusion: Confusion) -> Fraction:
     return np.maximum(others - confusion.false_calls, 0), others
 
 
+def npv(confusion: Confusion) -> Fraction:
+    uncalled = confusion.total[..., None] - confusion.called
+    return np.maximum(uncalled - confusion.misses, 0), uncalled
+
+
 def f1(confusion: Confusion) -> Fraction:
     return 2 * confusion.hits, confusion.actual + confusion.called
 
@@ -84,6 +90,8 @@ class OfPositive(FromConfusion):
             return quotient(top, bottom)
         if bottom:
             return top / bottom
+        if self.rate is npv:
+            raise UndefinedError("no row was called negative")
         if not confusion.actual[confusion.positive]:
             raise UndefinedError("no scored row is positive", by_data=True)
         if self.rate is specificity:
@@ -92,7 +100,7 @@ class OfPositive(FromConfusion):
 
 
 class ProportionOfPositive(OfPositive, Proportion):
-    """Precision, recall or specificity."""
+    """Precision, recall, specificity or negative predictive value."""
 
 
 @dataclass(frozen=True)
@@ -107,16 +115,24 @@ class Macro(FromConfusion):
         if rates.ndim == 1 and np.isnan(rates).any():
             if self.rate is specificity:
                 raise UndefinedError(ONE_CLASS, by_data=True)
+            if self.rate is npv:
+                raise UndefinedError(ONE_CALL)
             raise UndefinedError(f"no row was called {confusion.classes[np.isnan(rates)][0]}")
         return quotient(rates.sum(axis=-1), present.sum(axis=-1))
 
+    def by_class(self, rows: ScoredRows) -> np.ndarray:
+        return np.where(rows.confusion.actual > 0, quotient(*self.rate(rows.confusion)), np.nan)
 
-class BalancedAccuracy(FromConfusion):
+
+@dataclass(frozen=True)
+class BalancedAccuracy(Macro):
     """The mean of the classes' recalls."""
+
+    rate: Callable[[Confusion], Fraction] = recall
 
     def of(self, confusion: Confusion) -> np.ndarray:
         several = np.count_nonzero(confusion.actual, axis=-1) > 1
-        return ratio(Macro(recall).of(confusion), np.asarray(several), ONE_CLASS, by_data=True)
+        return ratio(super().of(confusion), np.asarray(several), ONE_CLASS, by_data=True)
 
 
 class Matthews(FromConfusion):
@@ -131,7 +147,7 @@ class Matthews(FromConfusion):
         )
         if of_truth.ndim == 0 and of_truth == 0:
             raise UndefinedError(ONE_CLASS, by_data=True)
-        return ratio(agreement, np.sqrt(of_truth * of_calls), "every row was called the same class")
+        return ratio(agreement, np.sqrt(of_truth * of_calls), ONE_CALL)
 
 
 @dataclass(frozen=True)
@@ -142,6 +158,9 @@ class Count(FromConfusion):
 
     def of(self, confusion: Confusion) -> np.ndarray:
         return confusion.count(self.outcome)
+
+    def is_total(self, rows: ScoredRows) -> bool:
+        return True
 
 
 @dataclass(frozen=True)

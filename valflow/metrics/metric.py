@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from valflow.metrics.rows import ScoredRows
-from valflow.results.study import SIGNS
+from valflow.results.study import SIGNS, Direction
 
 
 class Formula:
@@ -17,6 +17,7 @@ class Formula:
     uses_labels = False
     needs_proba = False
     ranks = False
+    pools = True  # the rows of different fits can be scored together
     is_custom = False  # code that can only be called, so it has no `influence`
 
     def value(self, rows: ScoredRows) -> np.ndarray:
@@ -26,6 +27,14 @@ class Formula:
     def influence(self, rows: ScoredRows) -> np.ndarray:
         """How far the score moves when each row counts once more, to first order. Sums to 0."""
         raise NotImplementedError
+
+    def by_class(self, rows: ScoredRows) -> np.ndarray | None:
+        """Of a macro average, each class's own score: NaN where the rows lack that class."""
+        return None
+
+    def is_total(self, rows: ScoredRows) -> bool:
+        """Whether twice the rows give twice the score."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class Metric:
     """A formula, with its name and direction."""
 
     name: str
-    direction: Literal["min", "max"]
+    direction: Direction
     formula: Formula
     limits: tuple[float, float] = (-math.inf, math.inf)  # the values that it can take
     output: int | None = None  # the one column of a vector target that it scores
@@ -75,7 +84,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """1 if higher is better, else -1."""
+        """1 if higher is better, -1 if lower is, and 0 if neither."""
         return SIGNS[self.direction]
 
     def view(self, rows: ScoredRows) -> ScoredRows:

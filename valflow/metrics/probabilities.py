@@ -45,9 +45,18 @@ class FromRanking(Formula):
     def influence(self, rows: ScoredRows) -> np.ndarray:
         return sum(map(self.slopes, rows.rankings)) * rows.weights / len(rows.rankings)
 
+    def by_class(self, rows: ScoredRows) -> np.ndarray | None:
+        if rows.dataset.positive is not None:
+            return None
+        scores = np.full(len(rows.classes), np.nan)
+        scores[np.unique(rows.y)] = [self.of(each) for each in rows.rankings]
+        return scores
+
 
 class RocAuc(FromRanking):
     """The area under the ROC curve."""
+
+    pools = False  # each fit has its own scale, and the mean over folds is not biased
 
     def of(self, ranked: Ranked) -> np.ndarray:
         members_above = ranked.members_so_far - ranked.members / 2  # a tie counts half

@@ -3,15 +3,26 @@
 import json
 from collections.abc import Mapping
 
+import numpy as np
+
 from valflow.config.imports import import_object
 from valflow.config.scoring import MetricSettings, SelectSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
-from valflow.metrics.builtin import REGRESSION, TWO_CLASSES, built_in, defaults
-from valflow.metrics.custom import Imported, takes_weights
+from valflow.metrics.builtin import (
+    CALIBRATION,
+    REGRESSION,
+    SYNONYMS,
+    TWO_CLASSES,
+    built_in,
+    defaults,
+)
+from valflow.metrics.custom import Imported, signature_of
 from valflow.metrics.labels import Cost
 from valflow.metrics.metric import Metric
 from valflow.metrics.tallies import UndefinedError
+from valflow.results.folds import SplitPlan
+from valflow.support.phrases import quoted
 
 
 def resolve_metrics(
@@ -58,32 +69,52 @@ def selection_metric(
     listed: list[MetricSettings] | None,
     metrics: list[Metric],
     dataset: Dataset,
-    pooled: bool,
+    plan: SplitPlan,
     probabilities: bool = True,
 ) -> Metric:
     """The metric that chooses. `probabilities` says whether every model gives them."""
+    unmixed = 1.0 if plan.pooled else _share_of_one_class(dataset, plan)
     if select.metric is not None:
         key: Key = ("select", "metric")
         metric = metric_named(select.metric, metrics, dataset, *key)
     elif listed:
         key = ("metrics", 0)
-        metric = next((each for each in metrics if not (pooled and each.formula.ranks)), metrics[0])
+        usable = (m for m in metrics if m.sign and not (unmixed == 1 and m.formula.ranks))
+        metric = next(usable, metrics[0])
     else:
-        return metric_named(_default_name(dataset, pooled, probabilities), metrics, dataset)
-    if pooled and metric.formula.ranks:
+        return metric_named(_default_name(dataset, unmixed > 0.5, probabilities), metrics, dataset)
+    if not metric.sign:
         raise InputError(
-            f"{metric.name} cannot choose under leave-one-out: it ranks rows against each other, "
-            "and each row is scored by another fit. Select by `brier` or `accuracy`, or use "
+            f"{metric.name} cannot choose, as it is best neither when high nor when low. "
+            "Add `select: {metric: brier}`, which rewards good calibration too.",
+            *key,
+        )
+    if unmixed == 1 and metric.formula.ranks:
+        why = (
+            "under leave-one-out: it ranks rows against each other, and each row is scored by "
+            "another fit"
+            if plan.pooled
+            else "on these folds: it ranks one class against another, and each fold holds one class"
+        )
+        raise InputError(
+            f"{metric.name} cannot choose {why}. Select by `brier` or `accuracy`, or use "
             "`strategy: kfold`.",
             *key,
         )
     return metric
 
 
-def _default_name(dataset: Dataset, pooled: bool, probabilities: bool) -> str:
+def _share_of_one_class(dataset: Dataset, plan: SplitPlan) -> float:
+    """The share of the validation folds whose scored rows are all of one class."""
+    if dataset.classes is None:
+        return 0.0
+    return float(np.mean([np.ptp(dataset.y[each.scored]) == 0 for each in plan.validation]))
+
+
+def _default_name(dataset: Dataset, folds_hold_one_class: bool, probabilities: bool) -> str:
     if dataset.task == "regression":
         return "rmse"
-    if pooled:
+    if folds_hold_one_class:
         return "brier" if probabilities else "accuracy"
     return "f1" if dataset.positive is None else "roc_auc"
 
@@ -122,11 +153,27 @@ def _imported(settings: MetricSettings, dataset: Dataset, *key: str | int) -> Me
         raise InputError(
             f"`response: proba` is for classification, but {_target(dataset)}.", *key, "response"
         )
-    formula = Imported(
-        function, needs_proba, classifies and not needs_proba, takes_weights(function)
-    )
+    signature, params = signature_of(function), settings.params
+    takes_weights = signature is not None and "sample_weight" in signature.parameters
+    if "sample_weight" in params:
+        message = "A metric gets its `sample_weight` from the dataset's `weight`. Set that."
+        raise InputError(message, *key, "params")
+    if signature is not None:
+        weights = {"sample_weight": None} if takes_weights and dataset.weights is not None else {}
+        try:
+            signature.bind("y_true", "y_pred", **params, **weights)
+        except TypeError as error:
+            raise InputError(
+                f"The metric cannot be called as `function(y_true, y_pred, **params)`: {error}. "
+                f"It takes {quoted(list(signature.parameters))}. Mend `params`.",
+                *key,
+                "params" if params else "import",
+            ) from None
+    formula = Imported(function, needs_proba, classifies and not needs_proba, takes_weights, params)
     owner = function if hasattr(function, "__qualname__") else type(function)
     definition = f"{owner.__module__}.{owner.__qualname__}, {settings.response}"
+    if params:
+        definition += f", {sorted(params.items())}"
     assert settings.direction is not None
     return Metric(
         settings.name, settings.direction, formula, definition=definition, function=function
@@ -153,7 +200,11 @@ def _family(name: str, dataset: Dataset, declared: list[str], *key: str | int) -
 
     usable = [*declared, *families, *scorers]
     every_scorer = scorer_names("regression") | scorer_names("classification")
-    others = {each.name for each in REGRESSION + TWO_CLASSES} | set(every_scorer)
+    others = {each.name for each in REGRESSION + TWO_CLASSES + CALIBRATION} | {
+        *SYNONYMS,
+        "npv",
+        *every_scorer,
+    }
     if name.removeprefix("neg_") in others - set(usable):
         own = ", ".join(each.name for each in defaults(dataset))
         raise InputError(

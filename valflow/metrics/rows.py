@@ -1,5 +1,6 @@
 """Rows with their truth and a model's predictions, and the work that metrics share on them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -44,6 +45,12 @@ class ScoredRows:
 
     def resampled(self, draws: np.ndarray) -> "ScoredRows":
         return replace(self, draws=draws)
+
+    def samples(self) -> Iterator["ScoredRows"]:
+        """Each resample as rows of its own."""
+        assert self.draws is not None
+        everyone = np.arange(len(self))
+        return (self.take(everyone.repeat(counts.astype(int))) for counts in self.draws)
 
     @cached_property
     def outputs(self) -> list["ScoredRows"]:

@@ -1,12 +1,20 @@
 """scikit-learn's named scorers, fed from stored predictions."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import (
+    f1_score,
+    get_scorer,
+    get_scorer_names,
+    jaccard_score,
+    precision_score,
+    recall_score,
+)
 
 from valflow.config.datasets import Task
 from valflow.data.dataset import Dataset
@@ -15,6 +23,13 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import UndefinedError
 from valflow.runtime.predictions import Predictions
+
+RATES = {
+    "f1": f1_score,
+    "precision": precision_score,
+    "recall": recall_score,
+    "jaccard": jaccard_score,
+}
 
 _scorer_named = cache(get_scorer)
 
@@ -58,6 +73,7 @@ class Scorer(Custom):
     uses_labels: bool = False
     needs_proba: bool = False
     ranks: bool = False
+    pools: bool = True
     takes_weights: bool = True
 
     def call(self, rows: ScoredRows) -> Any:
@@ -65,6 +81,19 @@ class Scorer(Custom):
             return self.ask(_StoredRegressor(rows), rows.y)
         model = _StoredClassifier(rows)
         return self.ask(model, model.order[rows.y])
+
+    def by_class(self, rows: ScoredRows) -> np.ndarray | None:
+        rate, _, average = self.name.partition("_")
+        if rate not in RATES or average != "macro":
+            return None
+        scores = RATES[rate](
+            *(rows.y, rows.predictions.values),
+            labels=np.arange(len(rows.classes)),
+            average=None,
+            zero_division=0,
+            **self.weighing(rows),
+        )
+        return np.where(rows.confusion.actual + rows.confusion.called > 0, scores, np.nan)
 
     def ask(self, model: _StoredRegressor | _StoredClassifier, y: np.ndarray) -> float:
         value = _scorer_named(self.name)(model, None, y, **self.weighing(model.rows))
@@ -98,8 +127,10 @@ def scorer_metric(name: str, dataset: Dataset) -> Metric:
             uses_labels=model.asked == "labels",
             needs_proba=model.asked == "proba",
             ranks="roc_auc" in name,
+            pools="roc_auc" not in name,
         )
-    return Metric(name, "max" if name == full_name else "min", scorer)
+    limits = (0.0, 1.0) if name.startswith((*RATES, "roc_auc")) else (-math.inf, math.inf)
+    return Metric(name, "max" if name == full_name else "min", scorer, limits)
 
 
 def _made_up_rows(dataset: Dataset) -> ScoredRows:

@@ -13,7 +13,7 @@ from valflow.support.phrases import counted
 MARKS = {"chosen": "*", "tied": "=", "dropped": "x"}
 MEANINGS = {
     "chosen": "chosen",
-    "tied": "cannot be told apart from it",
+    "tied": "not shown to be worse than the best",
     "dropped": "dropped in the race",
 }
 
@@ -67,7 +67,6 @@ def leaderboard_key(result: StudyResult, rows: list[Row]) -> str:
 
 def estimates(result: StudyResult, metrics: list[str]) -> Listing:
     """The chosen candidate on every metric, beside the baseline on the same rows."""
-    baseline = result.baseline.test or result.baseline.val
     rows = []
     for metric in dict.fromkeys([result.metric, *metrics]):
         digits, estimate = Digits.of(result, metric), result.estimates.get(metric)
@@ -76,7 +75,7 @@ def estimates(result: StudyResult, metrics: list[str]) -> Listing:
             digits(result.mean(result.chosen_candidate.val, metric)),
             digits(estimate.value if estimate else result.mean(result.test, metric)),
             digits.interval(estimate),
-            digits(result.mean(baseline, metric)),
+            digits(result.baseline.estimate(metric)),
         ]
         rows.append(Row(cells, "chosen" if metric == result.metric else ""))
     quoted = "test" if result.test else "estimate"

@@ -46,7 +46,7 @@ def why_chosen(result: StudyResult) -> str:
 
 def ties(result: StudyResult) -> str:
     tied = sum(standing(result, each) == "tied" for each in ranked(result))
-    return f"{counted(tied, 'other')} cannot be told apart from it." if tied else ""
+    return f"{counted(tied, 'other')} may be as good as the best." if tied else ""
 
 
 def versus_baseline(result: StudyResult) -> tuple[str, str]:
@@ -56,10 +56,13 @@ def versus_baseline(result: StudyResult) -> tuple[str, str]:
         return "unclear", f"It cannot be compared with the baseline by {result.metric}."
     digits = Digits.of(result, result.metric)
     where = "on the test rows" if result.test else "in validation"
+    if result.estimates[result.metric].correction:
+        where += ", allowing for the choice,"
     gain = -result.sign * versus.difference
     if versus.low is None or versus.high is None:
         return "unclear", (
-            f"Its gain over the baseline {where} is {digits(gain)}; there is no interval for that."
+            f"Its gain over the baseline {where} is {digits(gain)}, with no interval to say "
+            f"whether by chance{f': {versus.note}' if versus.note else ''}."
         )
     low, high = sorted((-result.sign * versus.low, -result.sign * versus.high))
     if high < 0:
@@ -70,7 +73,10 @@ def versus_baseline(result: StudyResult) -> tuple[str, str]:
     amount = f"{digits(gain)} ({digits(low)} to {digits(high)})"
     if low > 0:
         return "better", f"It beats the baseline {where} by {amount}."
-    return "unclear", f"It cannot be told apart from the baseline {where}: the gain is {amount}."
+    return (
+        "unclear",
+        f"It cannot be told apart from the baseline {where.rstrip(',')}: the gain is {amount}.",
+    )
 
 
 def spread(result: StudyResult) -> str:
@@ -120,7 +126,9 @@ def estimate_notes(result: StudyResult) -> list[str]:
     lacking = [
         f"{metric} ({series.undefined.rstrip('.')})"
         for metric, series in (result.baseline.test or result.baseline.val).items()
-        if series.mean is None and series.undefined and series.undefined not in metrics
+        if result.baseline.estimate(metric) is None
+        and series.undefined
+        and series.undefined not in metrics
     ]
     if lacking:
         notes.append(f"The baseline has no {', '.join(lacking)}.")

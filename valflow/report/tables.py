@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,6 @@ from valflow.data.dataset import Dataset
 from valflow.report.spreadsheets import csv_text
 from valflow.results.folds import CVResults, FoldResult, Split, SplitPlan, Undefined
 from valflow.results.study import Comparison, Estimate, StudyResult
-from valflow.runtime.predictions import Predictions
-
-HeldOut = tuple[Literal["val", "test"], int, Split, Predictions]
 
 
 def candidates_table(result: StudyResult) -> pd.DataFrame:
@@ -96,55 +93,12 @@ def _fold_row(name: str, level: str, index: int, split: Split, fold: FoldResult)
     return row
 
 
-def predictions_table(dataset: Dataset, held_out: list[HeldOut]) -> pd.DataFrame:
-    """One row for each time that a row was held out and predicted."""
-    levels, folds, splits, predictions = zip(*held_out, strict=True)
-    sizes = [len(split.scored) for split in splits]
-    positions = np.concatenate([split.scored for split in splits])
-    values = np.concatenate([each.values for each in predictions])
-    columns: dict[str, Any] = {
-        "row": _row_labels(dataset).take(positions),
-        "position": positions,
-        "level": pd.Categorical(levels, ["val", "test"]).repeat(sizes),
-        "fold": np.repeat(np.array(folds, dtype=np.int32), sizes),
-    }
-    for name, column in (("actual", dataset.y[positions]), ("prediction", values)):
-        if dataset.classes is not None:
-            columns[name] = pd.Index(dataset.classes.tolist()).take(column)
-        elif dataset.y.ndim == 1:
-            columns[name] = column
-        else:
-            columns |= {f"{name}_{each}": column[:, i] for i, each in enumerate(dataset.target)}
-    if dataset.classes is not None:
-        for kind in ("proba", "decision"):
-            columns |= _class_columns(kind, dataset.classes, predictions)
-    if dataset.weights is not None:
-        columns["weight"] = dataset.weights[positions]
-    return pd.DataFrame(columns, copy=False)
-
-
-def _class_columns(
-    kind: str, classes: np.ndarray, predictions: tuple[Predictions, ...]
-) -> dict[str, np.ndarray]:
-    # Test splits can choose different candidates, of which only some give probabilities.
-    parts = [getattr(each, kind) for each in predictions]
-    if all(part is None for part in parts):
-        return {}
-    scores = np.concatenate(
-        [
-            np.full((len(each.values), len(classes)), np.nan) if part is None else part
-            for each, part in zip(predictions, parts, strict=True)
-        ]
-    )
-    return {f"{kind}_{label}": scores[:, i] for i, label in enumerate(classes.tolist())}
-
-
 def splits_table(dataset: Dataset, plan: SplitPlan) -> pd.DataFrame:
     """Every split, as runs of `count` consecutive rows.
 
     A fold with no `train` lines trains on its level's `pool`, less its own `scored` rows.
     """
-    labels = _row_labels(dataset)
+    labels = dataset.row_names
     # Neighbours are one apart on this scale only if their labels are consecutive too.
     steps = np.full(len(labels), 2)
     if labels.dtype.kind in "iu" and not labels.hasnans:
@@ -219,12 +173,6 @@ def _plain(table: pd.DataFrame) -> pd.DataFrame:
 
 def _text(value: object) -> str:
     return json.dumps(value, default=str) if isinstance(value, list | dict) else str(value)
-
-
-def _row_labels(dataset: Dataset) -> pd.Index:
-    if dataset.row_labels is None:
-        return pd.RangeIndex(len(dataset))
-    return dataset.row_labels.to_flat_index()
 
 
 def _or_nan(value: Any) -> float:

@@ -99,7 +99,7 @@ class CVResults:
     candidates: list[CandidateFolds]
     baseline: CandidateFolds
     pooled: bool = False  # row-wise leave-one-out: score all held-out predictions together
-    adaptive: bool = False  # racing or TPE read scores while deciding what to fit
+    adaptive: bool = False  # TPE read scores while deciding which candidates to try
 
 
 @dataclass(frozen=True, eq=False)

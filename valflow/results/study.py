@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 SCHEMA_VERSION = 1
-SIGNS = {"max": 1, "min": -1}
+SIGNS = {"max": 1, "min": -1, "neither": 0}
+
+Direction = Literal["min", "max", "neither"]  # a calibration slope is best at 1
 
 
 class Record(BaseModel):
@@ -35,6 +37,7 @@ class Estimate(Record):
     high: float | None = None
     method: str
     note: str | None = None  # why a value or a bound is null
+    correction: float = 0.0  # what was added to the value for the luck of choosing
 
 
 class Comparison(Record):
@@ -45,7 +48,8 @@ class Comparison(Record):
     high: float | None = None
     p: float | None = None
     p_adjusted: float | None = None
-    tied: bool = False  # it cannot be told apart from the chosen one
+    tied: bool = False  # it is not shown to be worse than the best candidate
+    note: str | None = None  # why there is no interval
 
 
 class Finding(Record):
@@ -88,8 +92,13 @@ class BaselineResult(Record):
     train: Scores
     val: Scores
     test: Scores | None = None
-    # The baseline minus the chosen one: on the test rows if there are any, else on the folds.
+    estimates: dict[str, float | None] = {}  # on the rows of the study's estimates, scored alike
+    # The baseline's estimate minus the study's.
     versus_chosen: Comparison | None = None
+
+    def estimate(self, metric: str) -> float | None:
+        """A stored result may have only the mean over folds."""
+        return self.estimates.get(metric, (self.test or self.val)[metric].mean)
 
 
 class Coefficients(Record):
@@ -144,6 +153,19 @@ class ClassScore(Record):
     f1: float | None
 
 
+class Reliability(Record):
+    """How well the chosen candidate's validation probabilities match what happened."""
+
+    brier: float
+    recalibrated_brier: float  # after a logistic correction of each class's probabilities
+    prior_brier: float  # of always predicting the class shares
+    is_significant: bool  # the correction gains more than chance would
+    label: str  # the class whose probabilities are furthest off
+    predicted: float  # its mean probability
+    observed: float  # its share of the rows
+    method: str | None = None  # the candidate's `calibrate`
+
+
 class ModelBest(Record):
     """`select.per: model`: one model's own best candidate, and its score for new data."""
 
@@ -173,7 +195,7 @@ class Conclusions(Record):
     positive: bool | int | float | str | None = None
     features: dict[str, str]
     metric: str
-    directions: dict[str, Literal["min", "max"]]  # every metric, in order
+    directions: dict[str, Direction]  # every metric, in order
     protocol: Protocol
     candidates: list[CandidateResult]
     baseline: BaselineResult
@@ -187,6 +209,7 @@ class Conclusions(Record):
     importances: Coefficients | None = None
     threshold: Series | None = None  # the chosen candidate's, by fold
     by_class: list[ClassScore] = []
+    reliability: Reliability | None = None
     segments: list[SegmentScore] = []
     per_model: list[ModelBest] = []
     unmet: list[str] = []  # the requirements that were missed, each as a sentence

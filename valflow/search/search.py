@@ -38,7 +38,7 @@ class Search:
         self._space, self._metric, self._select = space, metric, select
         self._names = {"baseline"}
         baseline = CandidateFolds(baseline_for(self._dataset), [None] * len(splits))
-        self.results = CVResults(splits, [], baseline, is_pooled, space.is_adaptive or select.race)
+        self.results = CVResults(splits, [], baseline, is_pooled, space.is_adaptive)
 
     def best(self, model: str | None = None) -> CandidateFolds:
         return choose(self.results, self._dataset, self._metric, self._select, model)

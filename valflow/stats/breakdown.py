@@ -1,7 +1,7 @@
 """The chosen candidate in detail: its scores by class and segment, and what each fold learned."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +12,10 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import quotient
 from valflow.results.folds import Learned
-from valflow.results.study import ClassScore, Coefficients, SegmentScore, Series
-from valflow.stats.level import Folds, Level
+from valflow.results.study import ClassScore, Coefficients, Estimate, SegmentScore, Series
+from valflow.stats.bounds import WITHHELD
+from valflow.stats.correction import corrected_like
+from valflow.stats.pooling import Pooled
 from valflow.stats.sample_intervals import SampleIntervals
 from valflow.stats.series import pooled_scores, series_of
 from valflow.stats.units import Units
@@ -22,11 +24,12 @@ MOST_SEGMENTS = 50  # of one column
 RANGES = 5  # that a column of more numbers or dates than that is cut into
 
 
-def by_class(level: Level, folds: Folds) -> list[ClassScore]:
-    if level.dataset.classes is None or level.dataset.positive is not None:
+def by_class(scored: Pooled) -> list[ClassScore]:
+    dataset = scored.level.dataset
+    if dataset.classes is None or dataset.positive is not None:
         return []
-    rows = _each_row_once(level.rows(folds))
-    counts = np.bincount(level.dataset.y[np.unique(rows.positions)], minlength=len(rows.classes))
+    rows = _each_row_once(scored.rows)
+    counts = np.bincount(dataset.y[np.unique(rows.positions)], minlength=len(rows.classes))
     rates = np.column_stack(
         [quotient(*rate(rows.confusion)) for rate in (labels.precision, labels.recall, labels.f1)]
     )
@@ -40,22 +43,33 @@ def by_class(level: Level, folds: Folds) -> list[ClassScore]:
 
 
 def by_segment(
-    level: Level, folds: Folds, metrics: Sequence[Metric], seed: int
+    scored: Pooled, metrics: Sequence[Metric], overall: Mapping[str, Estimate], seed: int
 ) -> list[SegmentScore]:
-    dataset = level.dataset
+    """Each segment's scores, corrected as the `overall` estimates were."""
+    level, dataset = scored.level, scored.level.dataset
     if not dataset.segments:
         return []
-    rows = _each_row_once(level.rows(folds))
+    rows = _each_row_once(scored.rows)
     found = []
     for column in dataset.segments:
         segments = list(_segments(dataset.frame[column].iloc[rows.positions]))
         for value, members in segments:
             own = rows.take(members)
-            intervals = SampleIntervals(Units.of(dataset, own.positions), seed, len(segments))
-            scores = intervals.estimates(metrics, own, pooled_scores(level, own, metrics))
+            units = Units.of(dataset, own.positions)
+            intervals = SampleIntervals(units, level.stretch, seed, len(segments), peers=[rows])
+            plain = intervals.estimates(metrics, own, pooled_scores(level, own, metrics))
+            scores = {m.name: _like_overall(plain[m.name], m, overall[m.name]) for m in metrics}
             count = np.count_nonzero(np.bincount(own.positions))
             found.append(SegmentScore(column=column, value=value, rows=count, scores=scores))
     return found
+
+
+def _like_overall(own: Estimate, metric: Metric, overall: Estimate) -> Estimate:
+    if overall.method == WITHHELD:
+        return overall
+    if overall.value is None or not overall.correction:
+        return own
+    return corrected_like(own, metric, overall.value - overall.correction, overall.value)
 
 
 def _each_row_once(rows: ScoredRows) -> ScoredRows:

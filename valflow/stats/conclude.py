@@ -6,17 +6,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from valflow.config.base import Bounds
-from valflow.config.scoring import SelectSettings
+from valflow.config.scoring import Requirement, SelectSettings
 from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, SplitPlan
-from valflow.results.study import Conclusions, ModelBest, Protocol
+from valflow.results.study import Conclusions, ModelBest, Protocol, Scores
 from valflow.stats import verdict
+from valflow.stats.absent_classes import over_every_class
 from valflow.stats.breakdown import by_class, by_segment, threshold_of, weights_of
-from valflow.stats.intervals import Intervals
-from valflow.stats.leaderboard import Leaderboard, paired_with
+from valflow.stats.intervals import estimates_of
+from valflow.stats.lead import with_lead
+from valflow.stats.leaderboard import Leaderboard
 from valflow.stats.level import Level
+from valflow.stats.pooling import Pooled
+from valflow.stats.reliability import reliability_of
 from valflow.stats.series import held_out_scores
 from valflow.stats.standings import Standings
 
@@ -43,34 +46,36 @@ def conclude(
     tested: Tested | None,
     baseline_tested: Tested | None,
     per_model: Mapping[str, Tested | None] = {},
-    require: Mapping[str, Bounds] = {},
+    require: Mapping[str, Requirement] = {},
     seed: int,
     refit: str = "all",
     test_looks: int = 0,
 ) -> Conclusions:
-    standings = Standings(cv_results, dataset, metric, plan.validation_strategy == "loo")
+    standings = Standings(cv_results, dataset, metric, plan.validation_strategy)
     board = Leaderboard(standings, metrics, select, seed)
     winner = cv_results.candidates.index(chosen)
-    baseline = board.baseline(cv_results.baseline, winner)
-    by_group = plan.test_strategy == "loo" and not plan.test_pooled
-    test = Level(dataset, plan.test, plan.test_pooled, by_group)
+    validated = Pooled(standings.level, chosen.folds)
+    test = Level(dataset, plan.test, plan.test_pooled, plan.test_strategy)
+    baseline = board.baseline(cv_results.baseline)
 
     if tested is None:
-        level, folds, test_scores = standings.level, list(filter(None, chosen.folds)), None
-        estimates = board.estimates(metrics)
+        scored, test_scores, baseline_folds = validated, None, cv_results.baseline.folds
+        of_scored = board.estimates(metrics)
     else:
-        level, folds = test, tested.folds
-        test_scores = held_out_scores(test, folds, metrics)
-        estimates = Intervals(test, seed).for_new_rows(folds, metrics, test_scores)
+        scored, test_scores = (
+            Pooled(test, tested.folds),
+            held_out_scores(test, tested.folds, metrics),
+        )
+        of_scored, baseline_folds = estimates_of(scored, metrics, seed, validated), [None]
         if baseline_tested is not None:
-            baseline.test = held_out_scores(test, baseline_tested.folds, metrics)
-            baseline.versus_chosen = paired_with(
-                test,
-                metric,
-                (baseline_tested.folds, baseline.test[metric.name]),
-                (folds, test_scores[metric.name]),
-                seed,
-            )
+            baseline_folds = list(baseline_tested.folds)
+            baseline.test = held_out_scores(test, baseline_folds, metrics)
+    estimates = {
+        each.name: over_every_class(
+            of_scored[each.name], each, scored, validated if tested else None
+        )
+        for each in metrics
+    }
 
     learned = [each.learned for each in chosen.folds if each]
     classes = None if dataset.classes is None else [_plain(each) for each in dataset.classes]
@@ -86,24 +91,25 @@ def conclude(
         directions={each.name: each.direction for each in metrics},
         protocol=_protocol(plan, standings.level, test, select.rule, refit),
         candidates=board.candidates(winner),
-        baseline=baseline,
+        baseline=with_lead(baseline, baseline_folds, scored, estimates, metrics, metric),
         chosen=chosen.candidate.name,
         test=test_scores,
         test_looks=test_looks,
         test_choices=tested.choices if tested else [],
         estimates=estimates,
         verdict=verdict.verdict(
-            metric.name,
+            metric,
             estimates[metric.name],
-            test if tested else None,
-            len(standings.eligible),
-            standings.means[winner],
+            scored,
+            is_test=tested is not None,
+            candidates=len(standings.eligible) + len(standings.dropped(None)),
         ),
         coefficients=weights_of(learned, "coefficients"),
         importances=weights_of(learned, "importances"),
         threshold=threshold_of(learned),
-        by_class=by_class(level, folds),
-        segments=by_segment(level, folds, metrics, seed),
+        by_class=by_class(scored),
+        reliability=reliability_of(validated, chosen.candidate.spec.calibrate),
+        segments=by_segment(scored, metrics, of_scored, seed),
         per_model=[
             _model_best(board, test, model, own)
             for model, own in per_model.items()
@@ -117,12 +123,17 @@ def conclude(
 
 def _model_best(board: Leaderboard, test: Level, model: str, tested: Tested | None) -> ModelBest:
     metric = board.standings.metric
-    name = board.standings.candidates[board.rule(model).choice()].candidate.name
+    best = board.standings.candidates[board.rule(model).choice()]
+    validated = Pooled(board.standings.level, best.folds)
     if tested is not None:
-        scores = held_out_scores(test, tested.folds, board.metrics)
-        return ModelBest(model=model, candidate=name, test=scores, score=scores[metric.name].mean)
-    estimate = board.estimates([metric], model)[metric.name]
-    return ModelBest(model=model, candidate=name, test=None, score=estimate.value)
+        scores: Scores | None = held_out_scores(test, tested.folds, board.metrics)
+        scored = Pooled(test, tested.folds)
+        estimate = estimates_of(scored, [metric], board.seed)[metric.name]
+    else:
+        scores, scored = None, validated
+        estimate = board.estimates([metric], model)[metric.name]
+    score = over_every_class(estimate, metric, scored, validated if tested else None).value
+    return ModelBest(model=model, candidate=best.candidate.name, test=scores, score=score)
 
 
 def _protocol(plan: SplitPlan, validation: Level, test: Level, rule: str, refit: str) -> Protocol:

@@ -5,142 +5,172 @@ again by the same rule, and its winner is scored on the units that the resample 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from valflow.metrics.metric import Metric
-from valflow.results.study import Estimate, Scores
-from valflow.stats.bounds import TAILS, bounded, t_quantile
+from valflow.results.folds import Undefined
+from valflow.results.study import Estimate
+from valflow.stats.bounds import bounded, t_quantile
 from valflow.stats.choice import ROUNDING, SelectionRule
-from valflow.stats.influence import JACKKNIFE_UNITS, influences, standard_error, units_for
+from valflow.stats.influence import JACKKNIFE_UNITS, influences, standard_error
+from valflow.stats.pooling import Pooled
+from valflow.stats.series import held_out_scores
 from valflow.stats.units import Units
 
 RESAMPLES = 1_000
 BUNDLES = 250
 RESAMPLES_AT_ONCE = 250
+DOUBT = 1.5  # a correction's own margin of error, as a multiple of its size
+# Of a candidate on its first so many folds: a score, then each unit's influence on it.
+Measure = Callable[[int, int], np.ndarray]
 
 
 def corrected(
     rule: SelectionRule,
-    scores: Sequence[Scores],
+    dropped: list[int],
     metrics: Sequence[Metric],
     plain: dict[str, Estimate],
     seed: int,
 ) -> dict[str, Estimate]:
-    """The chosen one's `plain` estimates, less the optimism of choosing by `scores`."""
+    """The chosen one's `plain` estimates, less the optimism of choosing it by this rule.
+
+    Those `dropped` in a race stand in every resample too, since luck decided who was dropped.
+    """
     standings = rule.standings
-    if standings.level.units.count < 2:
+    if standings.units.count < 2:
         note = "not corrected for the choice, as there is only one unit to resample"
         return {name: each.model_copy(update={"note": note}) for name, each in plain.items()}
-    found, rule = dict(plain), _contenders(rule, seed)
+    found = dict(plain)
     defined = [each for each in metrics if plain[each.name].value is not None]
-    for most in (BUNDLES, JACKKNIFE_UNITS):
-        coarse = most == JACKKNIFE_UNITS
-        own = [
-            m
-            for m in defined
-            if coarse == (m.formula.is_custom or standings.metric.formula.is_custom)
-        ]
-        if own:
-            units = standings.level.units.bundled(most, seed)
-            out_of_bag = _out_of_bag(rule, scores, own, units, seed)
-            for metric, (winners, chosen) in zip(own, out_of_bag, strict=True):
-                found[metric.name] = _estimate(
-                    metric, plain[metric.name], winners, chosen, units, len(standings.level.splits)
-                )
+    for most, is_custom in ((BUNDLES, False), (JACKKNIFE_UNITS, True)):
+        if own := [each for each in defined if each.formula.is_custom == is_custom]:
+            bootstrap = _Bootstrap(rule, dropped, standings.units.bundled(most, seed), seed)
+            for metric, shift in zip(own, bootstrap.shifts(own), strict=True):
+                before = plain[metric.name]
+                assert before.value is not None
+                after = float(np.clip(before.value + shift, *metric.limits))
+                found[metric.name] = corrected_like(before, metric, before.value, after)
     return found
 
 
-def _contenders(rule: SelectionRule, seed: int) -> SelectionRule:
-    """The rule without the candidates that are far behind on a metric with no worst value.
+def corrected_like(estimate: Estimate, metric: Metric, before: float, after: float) -> Estimate:
+    """The estimate, moved as a correction took another from `before` to `after`."""
+    if estimate.value is None or before == after:
+        return estimate
+    edges = [each for each in metric.limits if math.isfinite(each)]
+    value = estimate.value + after - before
+    if len(edges) == 1 and edges[0] not in (before, after):  # a loss or a count errs by a factor
+        value = edges[0] + (estimate.value - edges[0]) * (after - edges[0]) / (before - edges[0])
+    value = float(np.clip(value, *metric.limits))
+    moved = Estimate(value=value, method="bias-corrected")
+    if estimate.low is not None and estimate.high is not None:
+        # The correction is an average: this winner may owe nothing to luck, or everything.
+        doubt = DOUBT * (value - estimate.value)
+        below, above = (
+            math.hypot(each - estimate.value, doubt) for each in (estimate.low, estimate.high)
+        )
+        moved = bounded(
+            metric, value, value - below, value + above, f"bias-corrected; {estimate.method}"
+        )
+    return moved.model_copy(update={"note": estimate.note, "correction": value - estimate.value})
 
-    A fit that explodes on one row wins the resamples that miss that row and is then scored on it.
-    That would swamp the estimate, though such a rival did nothing to flatter the winner.
-    """
-    standings, metric = rule.standings, rule.standings.metric
-    if math.isfinite(metric.limits[1] - metric.limits[0]):
-        return rule
-    merits = metric.sign * standings.means[rule.positions]
-    best = merits.argmax(keepdims=True)
-    units, folds = (
-        units_for(standings.level, metric, seed),
-        standings.folds(rule.positions[best[0]]),
-    )
-    error = standard_error(influences(standings.level, folds, [metric], units)[0])
-    reach = 2 * t_quantile(units.count - 1) * error + rule.margins(best, merits[best])
-    far = merits < merits[best] - reach - ROUNDING * abs(merits[best])
-    return SelectionRule(standings, rule.positions[~far].tolist(), rule.select)
 
+class _Bootstrap:
+    def __init__(self, rule: SelectionRule, dropped: list[int], units: Units, seed: int) -> None:
+        self.standings = standings = rule.standings
+        self.units, self.chosen = units, rule.choice()
+        self._first = cache(partial(standings.level.first, units=units))
+        self._bundle_of = np.zeros(standings.units.count, dtype=np.intp)
+        self._bundle_of[standings.units.codes] = units.codes
 
-def _out_of_bag(
-    rule: SelectionRule, scores: Sequence[Scores], metrics: list[Metric], units: Units, seed: int
-) -> np.ndarray:
-    """(metrics, 2, resamples): the score of each resample's winner, and of the chosen one."""
-    standings, level = rule.standings, rule.standings.level
-    shares = units.sums(level.shares) / level.shares.sum()
-    draws = units.draws(RESAMPLES, seed)
-    draws = draws[(draws == 0).any(axis=1)]
-    in_bag, out_of_bag = (each / (each @ shares)[:, None] for each in (draws, draws == 0))
+        shares = units.sums(standings.level.shares) / standings.level.shares.sum()
+        draws = units.draws(RESAMPLES, seed)
+        draws = draws[(draws == 0).any(axis=1)]
+        in_bag, self.out_of_bag = (each / (each @ shares)[:, None] for each in (draws, draws == 0))
+        self.winners = self._winners(rule, sorted([*rule.positions, *dropped]), in_bag)
 
-    def moves(position: int, of: list[Metric]) -> np.ndarray:
-        return influences(level, standings.folds(position), of, units)
+    def shifts(self, metrics: list[Metric]) -> np.ndarray:
+        """The resamples' winners less the chosen one, out of the bag. A clear winner's is 0."""
+        measure = self._extended(partial(self._pooled, metrics))
+        gaps = np.zeros((len(metrics), len(self.winners)))
+        if rivals := set(self.winners.tolist()) - {self.chosen}:
+            chosen = measure(self.chosen)
+            for position in rivals:
+                gap, won = measure(position) - chosen, self.winners == position
+                gaps[:, won] = gap[:, :1] + gap[:, 1:] @ self.out_of_bag[won].T
+        return np.ma.masked_invalid(gaps).mean(axis=1).filled(0.0)
 
-    deciding = np.array([moves(each, [standings.metric])[0] for each in rule.positions])
-    # Numerical error would break ties in favour of the best on all units, the left-out included.
-    errors = np.linalg.norm(deciding, axis=1)
-    slack = 1e-4 * float(np.median(errors[errors > 0])) if errors.any() else 0.0
-    places = np.concatenate(
-        [
-            rule.apply(standings.means[rule.positions] + part @ deciding.T, slack)
-            for part in np.array_split(in_bag, RESAMPLES // RESAMPLES_AT_ONCE)
+    def _winners(self, rule: SelectionRule, positions: list[int], in_bag: np.ndarray) -> np.ndarray:
+        table = np.array(list(map(self._extended(self._mean), positions)))
+        stays = self._contends(rule, np.array(positions), table)
+        rule = SelectionRule(self.standings, np.array(positions)[stays].tolist(), rule.select)
+        means, moves = table[stays, 0], table[stays, 1:]
+        # Numerical error would break ties for the best on all units, the left-out included.
+        errors = np.linalg.norm(moves, axis=1)
+        slack = 1e-4 * float(np.median(errors[errors > 0])) if errors.any() else 0.0
+        parts = np.array_split(in_bag, RESAMPLES // RESAMPLES_AT_ONCE)
+        return rule.positions[
+            np.concatenate([rule.apply(means + each @ moves.T, slack) for each in parts])
         ]
-    )
 
-    found = np.full((len(metrics), 2, len(draws)), np.nan)
-    chosen_place = int(np.searchsorted(rule.positions, rule.choice()))
-    for place in sorted({chosen_place, *places.tolist()}):
-        position, won = rule.positions[place], places == place
-        means = np.array([scores[position][each.name].mean for each in metrics], dtype=float)
-        by_unit = np.zeros((len(metrics), units.count))
-        is_deciding = np.array([each.name == standings.metric.name for each in metrics])
-        by_unit[is_deciding] = deciding[place]
-        if len(others := np.flatnonzero(~np.isnan(means) & ~is_deciding)):
-            by_unit[others] = moves(position, [metrics[each] for each in others])
-        found[:, 0, won] = means[:, None] + by_unit @ out_of_bag[won].T
-        if place == chosen_place:
-            found[:, 1] = means[:, None] + by_unit @ out_of_bag.T
-    return found
+    def _contends(
+        self, rule: SelectionRule, positions: np.ndarray, table: np.ndarray
+    ) -> np.ndarray:
+        """All but those that are far behind on a metric with no worst value.
 
+        A fit that explodes on one row wins the resamples that miss that row and is then scored on
+        it. That would swamp the estimate, though such a rival did nothing to flatter the winner.
+        """
+        standings, metric = self.standings, self.standings.metric
+        stays = np.isfinite(table).all(axis=1)
+        if not math.isfinite(metric.limits[1] - metric.limits[0]):
+            merits = metric.sign * standings.means[rule.positions]
+            best = merits.argmax(keepdims=True)
+            error = standard_error(standings.influences(rule.positions[best[0]]))
+            reach = 2 * t_quantile(standings.units.count - 1) * error + rule.margins(
+                best, merits[best]
+            )
+            stays &= metric.sign * table[:, 0] >= merits[best] - reach - ROUNDING * abs(
+                merits[best]
+            )
+        return stays | (positions == self.chosen)
 
-def _estimate(
-    metric: Metric,
-    plain: Estimate,
-    winners: np.ndarray,
-    chosen: np.ndarray,
-    units: Units,
-    splits: int,
-) -> Estimate:
-    assert plain.value is not None
-    defined = np.isfinite(winners - chosen)
-    if not defined.any():
-        return plain
-    # Taken against the chosen one on the same resamples, a clear winner's bias is exactly zero.
-    shift = float(np.mean((winners - chosen)[defined]))
-    value = float(np.clip(plain.value + shift, *metric.limits))
-    method = f"bias-corrected by a bootstrap over {units.kind}"
-    if units.too_few:
-        return Estimate(value=value, method=method, note=units.too_few)
+    def _extended(self, measure: Measure) -> Callable[[int], np.ndarray]:
+        """A dropped candidate stands as far from the chosen one as on the folds that it ran."""
+        every, of_chosen = len(self.standings.level.splits), cache(partial(measure, self.chosen))
 
-    widening = t_quantile(units.count - 1) / t_quantile(math.inf)
-    if splits == 1:
-        # A third of the units varies more than all of them. With several splits that slack
-        # stands in for the folds' dependence on each other; one split has none.
-        widening /= math.sqrt(math.e - 1)
-    below, above = widening * (np.quantile(winners[defined], TAILS) - winners[defined].mean())
-    if plain.low is not None and plain.high is not None:
-        # Having chosen among several cannot make a score more certain than it would be alone.
-        below, above = min(below, plain.low - plain.value), max(above, plain.high - plain.value)
-    estimate = bounded(metric, value, value + below, value + above, method)
-    estimate.note = estimate.note or plain.note
-    return estimate
+        def on_all_folds(position: int) -> np.ndarray:
+            ran = sum(each is not None for each in self.standings.folds(position))
+            if ran == every:
+                return measure(position, every)
+            own = measure(position, ran)
+            own[..., 0] += of_chosen(every)[..., 0] - of_chosen(ran)[..., 0]
+            # It varies between resamples only as much as it would have on all the rows.
+            share = self._first(ran)[0].distinct_rows / self.standings.level.distinct_rows
+            own[..., 1:] *= math.sqrt(share)
+            return own
+
+        return on_all_folds
+
+    def _mean(self, position: int, count: int) -> np.ndarray:
+        standings, metric = self.standings, self.standings.metric
+        if count == len(standings.level.splits):
+            moves = np.bincount(self._bundle_of, standings.influences(position), self.units.count)
+            return np.append(standings.means[position], moves)
+        (level, units), folds = self._first(count), standings.folds(position)[:count]
+        mean = held_out_scores(level, folds, [metric], standings.left_out)[metric.name].mean
+        if mean is None:
+            return np.full(1 + units.count, np.nan)
+        return np.append(mean, influences(level, folds, metric, units))
+
+    def _pooled(self, metrics: list[Metric], position: int, count: int) -> np.ndarray:
+        level, units = self._first(count)
+        pooled = Pooled(level, self.standings.folds(position)[:count])
+        table = np.full((len(metrics), 1 + units.count), np.nan)
+        for row, metric in zip(table, metrics, strict=True):
+            if not isinstance(score := pooled.score(metric), Undefined):
+                row[0], row[1:] = score, pooled.influences(metric, units)
+        return table

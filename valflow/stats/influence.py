@@ -4,8 +4,6 @@ Standard errors, paired comparisons and resampled scores are all sums of these, 
 cheap for any metric and any number of candidates.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from valflow.metrics.metric import Metric
@@ -18,8 +16,8 @@ MOST_UNITS = 5_000
 JACKKNIFE_UNITS = 20  # each costs a call of a metric that has no formula here
 
 
-def units_for(level: Level, metric: Metric, seed: int = 0) -> Units:
-    return level.units.bundled(JACKKNIFE_UNITS if metric.formula.is_custom else MOST_UNITS, seed)
+def units_for(level: Level, metric: Metric) -> Units:
+    return level.units.bundled(JACKKNIFE_UNITS if metric.formula.is_custom else MOST_UNITS, seed=0)
 
 
 def standard_error(by_unit: np.ndarray) -> float:
@@ -43,36 +41,32 @@ def jackknife(metric: Metric, rows: ScoredRows, units: Units) -> np.ndarray:
     return np.nan_to_num(np.nanmean(without) - without) * (units.count - 1) / units.count
 
 
-def influences(level: Level, folds: Folds, metrics: Sequence[Metric], units: Units) -> np.ndarray:
-    """Each unit's influence on a candidate's defined means, as (metrics, units)."""
-    by_fold = [] if level.is_one_sample else metrics
-    by_fold = [each for each in by_fold if level.folds_are_units or not each.formula.is_custom]
-    found = _over_folds(level, folds, by_fold, units) if by_fold else {}
-    if len(found) < len(metrics):
+def influences(level: Level, folds: Folds, metric: Metric, units: Units) -> np.ndarray:
+    """Each unit's influence on a candidate's mean, where that is defined."""
+    if level.is_one_sample:
+        return sample_influences(metric, level.rows(folds), units)
+    if metric.formula.is_custom and not level.folds_are_units:
         rows = level.rows(folds)
-        found |= {m.name: sample_influences(m, rows, units) for m in metrics if m.name not in found}
-    return np.array([found[each.name] for each in metrics])
+        return jackknife(metric, rows, units) * per_split(level, metric, rows)
+    return _over_folds(level, folds, metric, units)
 
 
-def _over_folds(
-    level: Level, folds: Folds, metrics: Sequence[Metric], units: Units
-) -> dict[str, np.ndarray]:
+def per_split(level: Level, metric: Metric, rows: ScoredRows) -> float:
+    """The factor that takes a count over all of a level's rows to a count in one split."""
+    is_shared = not level.is_one_sample and metric.formula.is_total(rows)
+    return 1 / len(level.splits) if is_shared else 1.0
+
+
+def _over_folds(level: Level, folds: Folds, metric: Metric, units: Units) -> np.ndarray:
     """A row moves the mean by its part in its fold, and by that fold's part in the mean."""
-    values = np.full((len(metrics), len(folds)), np.nan)
-    within = np.zeros((len(metrics), units.count))
-    end = 0
+    values, within = np.full(len(folds), np.nan), np.zeros(len(units.codes))
+    edges = np.searchsorted(level.fold_of_row, np.arange(len(folds) + 1))
     for position, (split, fold) in enumerate(zip(level.splits, folds, strict=True)):
         assert fold is not None
-        rows = ScoredRows.of(level.dataset, split.scored, fold.predictions)
-        codes, end = units.codes[end : end + len(rows)], end + len(rows)
-        for index, metric in enumerate(metrics):
-            if not isinstance(value := fold.held_out[metric.name], Undefined):
-                values[index, position] = value
-                if not level.folds_are_units:
-                    within[index] += np.bincount(codes, metric.influence(rows), units.count)
-
-    found = {}
-    for metric, of_folds, of_rows in zip(metrics, values, within, strict=True):
-        between = np.nan_to_num(of_folds - np.nanmean(of_folds))[level.fold_of_row] * level.shares
-        found[metric.name] = (of_rows + units.sums(between)) / np.count_nonzero(~np.isnan(of_folds))
-    return found
+        if not isinstance(value := fold.held_out[metric.name], Undefined):
+            values[position] = value
+            if not level.folds_are_units:
+                rows = ScoredRows.of(level.dataset, split.scored, fold.predictions)
+                within[edges[position] : edges[position + 1]] = metric.influence(rows)
+    between = np.nan_to_num(values - np.nanmean(values))[level.fold_of_row] * level.shares
+    return units.sums(within + between) / np.count_nonzero(~np.isnan(values))

@@ -1,74 +1,43 @@
-"""The interval that suits a level: over units for one sample, over splits for several."""
+"""A level's pooled scores as estimates, each with its interval."""
 
-import math
 from collections.abc import Sequence
+from functools import partial
+from operator import mul
 
 from valflow.metrics.metric import Metric
-from valflow.metrics.score import score_rows
 from valflow.results.folds import Undefined
-from valflow.results.study import Estimate, Scores, Series
-from valflow.stats.bounds import bounded, t_quantile
-from valflow.stats.level import Folds, Level
+from valflow.results.study import Estimate
+from valflow.stats.bounds import WITHHELD, mapped
+from valflow.stats.giveaway import giveaway
+from valflow.stats.influence import per_split, standard_error, units_for
+from valflow.stats.pooling import Pooled
 from valflow.stats.sample_intervals import SampleIntervals
-from valflow.stats.verdict import TOGETHER
 
 
-def overlap_factor(splits: int, overlap: float) -> float:
-    """Nadeau and Bengio: the standard error of a mean over splits, for each unit of their std.
+def estimates_of(
+    pooled: Pooled, metrics: Sequence[Metric], seed: int, validated: Pooled | None = None
+) -> dict[str, Estimate]:
+    """`validated` is the same candidate in validation, where `pooled` is on the test rows."""
+    peers = [validated.rows] if validated else []
+    intervals = SampleIntervals(pooled.level.units, pooled.level.stretch, seed, peers=peers)
+    found = {metric.name: _estimate(pooled, metric, intervals) for metric in metrics}
+    reasons = (giveaway(pooled.level, pooled.folds, m, found[m.name].value) for m in metrics)
+    if reason := next(filter(None, reasons), None):
+        spoilt = [each.name for each in metrics if each.uses_labels]
+        found |= {name: Estimate(value=None, method=WITHHELD, note=reason) for name in spoilt}
+    return found
 
-    Splits share rows, so more of them never bring it below sqrt(scored rows / training rows).
-    """
-    return math.sqrt(1 / splits + overlap)
 
-
-class Intervals:
-    """Confidence intervals for one level's scores, of `among` candidates."""
-
-    def __init__(self, level: Level, seed: int, among: int = 1) -> None:
-        self.level = level
-        self.of_sample = SampleIntervals(level.units, seed, among)
-
-    def estimates(
-        self, folds: Folds, metrics: Sequence[Metric], scores: Scores
-    ) -> dict[str, Estimate]:
-        if not self.level.is_one_sample:
-            return {each.name: self._over_splits(each, scores[each.name]) for each in metrics}
-        means = {
-            name: Undefined(each.undefined or "") if each.mean is None else each.mean
-            for name, each in scores.items()
-        }
-        return self.of_sample.estimates(metrics, self.level.rows(folds), means)
-
-    def for_new_rows(
-        self, folds: Folds, metrics: Sequence[Metric], scores: Scores
-    ) -> dict[str, Estimate]:
-        """As `estimates`, but groups that were left out one at a time are scored together.
-
-        The mean of each group's own RMSE flatters, and that of its R2 is another quantity.
-        """
-        found = self.estimates(folds, metrics, scores)
-        if self.level.leaves_groups_out:
-            rows = self.level.rows(folds)
-            poolable = [each for each in metrics if not each.formula.ranks]
-            pooled = self.of_sample.estimates(poolable, rows, score_rows(poolable, rows))
-            for name, estimate in pooled.items():
-                found[name] = estimate
-                estimate.note = estimate.note or TOGETHER
-        return found
-
-    def _over_splits(self, metric: Metric, series: Series) -> Estimate:
-        if series.mean is None:
-            return Estimate(value=None, method="none", note=series.undefined)
-        units = self.level.units
-        if series.std is None or units.too_few:
-            note = units.too_few or f"only one split has a score: {series.undefined}"
-            return Estimate(value=series.mean, method="none", note=note)
-        splits = len(series.folds) - series.folds.count(None)
-        error = series.std * overlap_factor(splits, self.level.overlap)
-        reach = t_quantile(self.level.degrees(splits)) * error
-        method = f"Nadeau-Bengio over {splits} splits"
-        estimate = bounded(metric, series.mean, series.mean - reach, series.mean + reach, method)
-        estimate.note = estimate.note or series.undefined
-        if self.level.folds_are_units and units.kind == "groups" and not estimate.note:
-            estimate.note = "the mean of each group's own score, not a score of all rows together"
-        return estimate
+def _estimate(pooled: Pooled, metric: Metric, intervals: SampleIntervals) -> Estimate:
+    level, rows = pooled.level, pooled.rows
+    if (together := pooled.together(metric)) is not None:
+        estimate = intervals.estimate(metric, rows, together)
+        if estimate.value is None:
+            return estimate
+        return mapped(estimate, partial(mul, per_split(level, metric, rows)))
+    if isinstance(mean := pooled.score(metric), Undefined):
+        return intervals.estimate(metric, rows, mean)
+    error = standard_error(pooled.influences(metric, units_for(level, metric)))
+    estimate = intervals.estimate(metric, rows, mean, error)
+    estimate.note = estimate.note or pooled.by_fold(metric).undefined
+    return estimate

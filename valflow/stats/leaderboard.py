@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from valflow.config.scoring import SelectSettings
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds
@@ -13,13 +15,16 @@ from valflow.results.study import (
     Scores,
     Series,
 )
+from valflow.stats.bounds import ALPHA, WITHHELD, bounded, t_quantile
 from valflow.stats.choice import SelectionRule
 from valflow.stats.correction import corrected
-from valflow.stats.intervals import Intervals
-from valflow.stats.level import Folds, Level
+from valflow.stats.intervals import estimates_of
 from valflow.stats.paired import Paired
+from valflow.stats.pooling import Pooled
+from valflow.stats.sample_intervals import SampleIntervals
 from valflow.stats.series import held_out_scores, training_scores
 from valflow.stats.standings import Standings, counted_folds
+from valflow.stats.ties import p_worse
 from valflow.stats.verdict import STEERED
 
 
@@ -33,68 +38,83 @@ class Leaderboard:
         self.metrics = metrics
         self.select = select
         self.seed = seed
-        self.scores = list(map(self._scores, standings.candidates, standings.series))
 
     def rule(self, model: str | None = None) -> SelectionRule:
         return SelectionRule(self.standings, self.standings.of_model(model), self.select)
 
     def estimates(self, metrics: Sequence[Metric], model: str | None = None) -> dict[str, Estimate]:
         """For new data, of the candidate chosen among all or among one model's."""
-        if self.standings.is_adaptive and len(self.standings.candidates) > 1:
+        standings, rule = self.standings, self.rule(model)
+        if standings.is_adaptive and len(standings.candidates) > 1:
             return {
-                each.name: Estimate(value=None, method="none", note=STEERED) for each in metrics
+                each.name: Estimate(value=None, method=WITHHELD, note=STEERED) for each in metrics
             }
-        rule = self.rule(model)
-        chosen = rule.choice()
-        plain = Intervals(self.standings.level, self.seed).for_new_rows(
-            self.standings.folds(chosen), metrics, self.scores[chosen]
-        )
-        if len(rule.positions) == 1:
+        pooled = Pooled(standings.level, standings.folds(rule.choice()))
+        plain, dropped = estimates_of(pooled, metrics, self.seed), standings.dropped(model)
+        if len(rule.positions) + len(dropped) == 1:
             return plain
-        return corrected(rule, self.scores, metrics, plain, self.seed)
+        return corrected(rule, dropped, metrics, plain, self.seed)
 
     def candidates(self, chosen: int) -> list[CandidateResult]:
-        standings, metric = self.standings, self.standings.metric
-        results = list(map(self._candidate, standings.candidates, self.scores))
-        intervals = Intervals(standings.level, self.seed, among=len(standings.eligible))
-        entries = [self._entry(each) for each in standings.eligible]
-        for position, (folds, series) in zip(standings.eligible, entries, strict=True):
-            own = intervals.estimates(folds, [metric], {metric.name: series})
-            results[position].interval = own[metric.name]
-        if len(entries) > 1:
-            paired = Paired.of(standings.level, metric, entries, self.seed)
-            versus = paired.versus(standings.eligible.index(chosen))
-            for position, comparison in zip(standings.eligible, versus, strict=True):
-                results[position].versus_chosen = None if position == chosen else comparison
-        for position, result in enumerate(results):
-            if result.status == "dropped":
-                result.versus_chosen = self._while_it_ran(position, chosen)
+        standings, level, eligible = self.standings, self.standings.level, self.standings.eligible
+        results = list(map(self._candidate, standings.candidates, standings.series))
+        influences = np.array([standings.influences(each) for each in eligible])
+        paired = by_unit = Paired.over_units(
+            standings.means[eligible], influences, standings.units, level.paired_stretch
+        )
+        if level.repeats_rows:
+            by_fold = np.array([standings.series[each].folds for each in eligible], dtype=float)
+            paired = Paired.over_repeats(level, by_fold)
+        comparisons = self._comparisons(paired, by_unit, eligible.index(chosen))
+        for position, interval, comparison in zip(
+            eligible, self._intervals(paired), comparisons, strict=True
+        ):
+            results[position].interval = interval
+            results[position].versus_chosen = None if position == chosen else comparison
+        for position in standings.dropped(None):
+            results[position].versus_chosen = self._while_it_ran(position, chosen)
         return results
 
-    def baseline(self, baseline: CandidateFolds, chosen: int) -> BaselineResult:
-        standings = self.standings
-        series = standings.series_of(baseline)
+    def baseline(self, baseline: CandidateFolds) -> BaselineResult:
         return BaselineResult(
             train=training_scores(counted_folds(baseline), self.metrics),
-            val=self._scores(baseline, series),
-            versus_chosen=paired_with(
-                standings.level,
-                standings.metric,
-                (baseline.folds, series),
-                self._entry(chosen),
-                self.seed,
-            ),
+            val=self._scores(baseline, self.standings.series_of(baseline)),
         )
 
-    def _entry(self, position: int) -> tuple[Folds, Series]:
-        return self.standings.folds(position), self.standings.series[position]
+    def _comparisons(self, paired: Paired, by_unit: Paired, chosen: int) -> list[Comparison]:
+        comparisons, standings = paired.versus(chosen), self.standings
+        if not by_unit.degrees or len(comparisons) == 1:
+            return [each.model_copy(update={"tied": True}) for each in comparisons]
+        adjusted = p_worse(by_unit, standings.metric, standings.level.dataset.task, self.seed)
+        return [
+            each.model_copy(update={"p_adjusted": p, "tied": p >= ALPHA})
+            for each, p in zip(comparisons, adjusted.tolist(), strict=True)
+        ]
+
+    def _intervals(self, paired: Paired) -> list[Estimate]:
+        """Of each eligible candidate's mean."""
+        standings, level, metric = self.standings, self.standings.level, self.standings.metric
+        means = standings.means[standings.eligible].tolist()
+        if level.is_one_sample:
+            intervals = SampleIntervals(level.units, level.stretch, self.seed, among=len(means))
+            return [
+                intervals.estimate(metric, level.rows(standings.folds(position)), mean)
+                for position, mean in zip(standings.eligible, means, strict=True)
+            ]
+        if not paired.degrees:
+            return [Estimate(value=each, method="none", note=paired.too_few) for each in means]
+        reaches = t_quantile(paired.degrees) * np.linalg.norm(paired.spreads, axis=1)
+        return [
+            bounded(metric, mean, mean - reach, mean + reach, paired.method)
+            for mean, reach in zip(means, reaches.tolist(), strict=True)
+        ]
 
     def _scores(self, entry: CandidateFolds, deciding: Series) -> Scores:
         others = [each for each in self.metrics if each.name != self.standings.metric.name]
         scores = held_out_scores(self.standings.level, counted_folds(entry), others)
         return {each.name: scores.get(each.name, deciding) for each in self.metrics}
 
-    def _candidate(self, entry: CandidateFolds, scores: Scores) -> CandidateResult:
+    def _candidate(self, entry: CandidateFolds, deciding: Series) -> CandidateResult:
         candidate, folds = entry.candidate, counted_folds(entry)
         return CandidateResult(
             name=candidate.name,
@@ -104,34 +124,15 @@ class Leaderboard:
             status=entry.status,
             error=entry.error,
             train=training_scores(folds, self.metrics),
-            val=scores,
+            val=self._scores(entry, deciding),
             seconds=sum(each.seconds for each in entry.folds if each),
         )
 
     def _while_it_ran(self, dropped: int, chosen: int) -> Comparison | None:
         """It was stopped because it was behind, so an interval or a p-value would overstate."""
-        standings, (folds, series) = self.standings, self._entry(dropped)
-        same = [
-            rival if own else None for own, rival in zip(folds, self._entry(chosen)[0], strict=True)
-        ]
+        standings, mean = self.standings, self.standings.series[dropped].mean
+        pairs = zip(standings.folds(dropped), standings.folds(chosen), strict=True)
+        same = [rival if own else None for own, rival in pairs]
         scores = held_out_scores(standings.level, same, [standings.metric], standings.left_out)
         rival = scores[standings.metric.name].mean
-        if series.mean is None or rival is None:
-            return None
-        return Comparison(difference=series.mean - rival)
-
-
-def paired_with(
-    level: Level,
-    metric: Metric,
-    first: tuple[Folds, Series],
-    second: tuple[Folds, Series],
-    seed: int,
-) -> Comparison | None:
-    """First minus second, or None when they have no score in common."""
-    shared = level.pooled or any(
-        None not in pair for pair in zip(first[1].folds, second[1].folds, strict=True)
-    )
-    if not shared or first[1].mean is None or second[1].mean is None:
-        return None
-    return Paired.of(level, metric, [first, second], seed).versus(1)[0]
+        return None if mean is None or rival is None else Comparison(difference=mean - rival)

@@ -1,7 +1,7 @@
 """The splits of one level, validation or test, and the rows that they score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,10 @@ from valflow.stats.units import Units
 
 Folds = Sequence[FoldResult | None]
 
+# Folds train on each other's scored rows, so their errors go together more than the units show.
+STRETCH = 1.2
+PAIRED_STRETCH = 1.3  # a difference cancels much of each row's own noise, but not that part
+
 
 @dataclass(frozen=True, eq=False)
 class Level:
@@ -23,12 +27,37 @@ class Level:
     dataset: Dataset
     splits: list[Split]
     pooled: bool = False
-    leaves_groups_out: bool = False  # `loo` with `group`
+    strategy: str = ""
 
     @property
     def is_one_sample(self) -> bool:
         """Its score is that of one set of rows, not a mean over folds."""
         return self.pooled or len(self.splits) == 1
+
+    @property
+    def stretch(self) -> float:
+        """The factor on a score's standard error, which takes the units as independent."""
+        return STRETCH if len(self.splits) > 1 else 1.0
+
+    @property
+    def paired_stretch(self) -> float:
+        """Likewise, on that of a difference."""
+        return PAIRED_STRETCH if len(self.splits) > 1 else 1.0
+
+    @cached_property
+    def distinct_rows(self) -> int:
+        return int(np.count_nonzero(np.bincount(self._scored)))
+
+    @property
+    def repeats_rows(self) -> bool:
+        """Some rows are scored by several splits."""
+        return self.distinct_rows < len(self._scored)
+
+    @property
+    def trains_on_scored_rows(self) -> bool:
+        """The rows take turns, so training and held-out scores are of the same rows."""
+        dataset = self.dataset
+        return len(self.splits) > 1 and dataset.times is None and dataset.trainable is None
 
     @cached_property
     def sizes(self) -> list[SplitSize]:
@@ -51,14 +80,14 @@ class Level:
         return len(self._scored) / trained
 
     def degrees(self, splits: int) -> float:
-        """The degrees of freedom of a spread over `splits` splits; 0 with too few units."""
+        """The degrees of freedom of a spread over repeated splits; 0 with too few units."""
         units = self.units
-        if units.too_few or splits < 2:
+        if not units.degrees or splits < 2:
             return 0
         if units.kind != "rows" and self.folds_per_repeat < len(self.splits):
             # Repeats reshuffle the same few groups, so both numbers limit what is known.
-            return 1 / (1 / (splits - 1) + 1 / (units.count - 1))
-        return min(splits, units.count) - 1
+            return 1 / (1 / (splits - 1) + 1 / units.degrees)
+        return min(splits - 1, units.degrees)
 
     @property
     def folds_per_repeat(self) -> float:
@@ -81,7 +110,18 @@ class Level:
 
     @cached_property
     def units(self) -> Units:
-        return Units.of(self.dataset, self._scored[self._weights > 0])
+        units = Units.of(self.dataset, self._scored[self._weights > 0])
+        if self.strategy == "column" and 1 < len(self.splits) < units.count:
+            # The folds may be sites, whose rows go together though no `group` says so.
+            return replace(units.regrouped(self.fold_of_row, "folds"), fewest=2)
+        return units
+
+    def first(self, count: int, units: Units) -> tuple["Level", Units]:
+        """The first splits alone, with their rows' part of `units`."""
+        if count == len(self.splits):
+            return self, units
+        part = replace(self, splits=self.splits[:count])
+        return part, replace(units, codes=units.codes[: len(part.fold_of_row)])
 
     @cached_property
     def shares(self) -> np.ndarray:

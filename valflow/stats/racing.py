@@ -54,12 +54,12 @@ def hopeless(
 
 def _behind(rule: SelectionRule, all_folds: int) -> list[int]:
     standings, level = rule.standings, rule.standings.level
-    entries = [(standings.folds(at), standings.series[at]) for at in rule.positions]
     if level.pooled:
-        paired = Paired.of(level, standings.metric, entries, seed=0)
+        influences = np.array([standings.influences(at) for at in rule.positions])
+        paired = Paired.over_units(standings.means[rule.positions], influences, standings.units)
     else:
         # The question is how these very folds will end, so their overlap does not matter.
-        values = np.array([series.folds for _, series in entries], dtype=float)
+        values = np.array([standings.series[at].folds for at in rule.positions], dtype=float)
         paired = Paired.over_splits(values, overlap=0)
     if paired.degrees == 0:
         return []

@@ -8,7 +8,6 @@ from scipy import stats
 
 from valflow.results.study import Ranking, RankPair, StudyResult
 from valflow.stats.bounds import ALPHA
-from valflow.stats.paired import holm
 
 
 def rank_models(studies: list[StudyResult]) -> Ranking | None:
@@ -63,3 +62,11 @@ def _model_scores(study: StudyResult) -> dict[str, float]:
             means.setdefault(each.model, []).append(mean)
     best = max if study.sign > 0 else min
     return {model: best(own) for model, own in means.items()}
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's adjustment of a family of p-values."""
+    order = np.argsort(p, kind="stable")
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * (len(p) - np.arange(len(p))))
+    return adjusted.clip(max=1.0)

@@ -42,14 +42,17 @@ def training_scores(folds: Folds, metrics: Sequence[Metric]) -> Scores:
     }
 
 
+def fold_scores(folds: Folds, metric: Metric, left_out: Mapping[int, Undefined] = {}) -> Series:
+    """`left_out` names the folds that do not count, and why."""
+    values = [each.held_out[metric.name] if each else NOT_FITTED for each in folds]
+    return series_of([left_out.get(*each) for each in enumerate(values)])
+
+
 def held_out_scores(
     level: Level, folds: Folds, metrics: Sequence[Metric], left_out: Mapping[int, Undefined] = {}
 ) -> Scores:
-    """Each metric's series. `left_out` names the folds that do not count, and why."""
-    scores = {}
-    for metric in metrics:
-        values = [each.held_out[metric.name] if each else NOT_FITTED for each in folds]
-        scores[metric.name] = series_of([left_out.get(*each) for each in enumerate(values)])
+    """Each metric's series. Under row-wise leave-one-out, its mean is that of all rows together."""
+    scores = {metric.name: fold_scores(folds, metric, left_out) for metric in metrics}
     if level.pooled and any(folds):
         for name, pooled in pooled_scores(level, level.rows(folds), metrics).items():
             scores[name] = _with_pooled_mean(scores[name], pooled)

@@ -1,5 +1,6 @@
 """The parts of the data that can be taken as independent: rows, groups or blocks of time."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,8 @@ class Units:
     codes: np.ndarray  # each scored row's unit, from 0
     count: int
     kind: str  # in the plural
+    events: float = math.inf  # the rows or groups of the rarer class, or of all but the commonest
+    fewest: int = FEWEST_UNITS  # that can support an interval
 
     @classmethod
     def of(cls, dataset: Dataset, positions: np.ndarray) -> "Units":
@@ -25,14 +28,24 @@ class Units:
             units = cls._numbered(positions, "rows")
         else:
             units = cls._numbered(dataset.groups[positions], "groups")
+        if dataset.classes is not None and len(positions):
+            y = dataset.y[positions]
+            is_common = y == np.bincount(y).argmax()
+            sides = [~is_common, is_common] if len(dataset.classes) == 2 else [~is_common]
+            events = min(np.count_nonzero(units.sums(side)) for side in sides)
+            units = replace(units, events=int(events))
         if dataset.times is None:
             return units
         times = dataset.times[positions]
         blocks = np.searchsorted(np.sort(times), times) * TIME_BLOCKS // max(len(times), 1)
         first_block = np.full(units.count, TIME_BLOCKS)  # a group stays whole
         np.minimum.at(first_block, units.codes, blocks)
-        in_time = cls._numbered(first_block[units.codes], "blocks of time")
+        in_time = units.regrouped(first_block[units.codes], "blocks of time")
         return units if dataset.groups is not None and in_time.too_few else in_time
+
+    def regrouped(self, labels: np.ndarray, kind: str) -> "Units":
+        """The same rows, with a unit for each label."""
+        return replace(self._numbered(labels, kind), events=self.events)
 
     @classmethod
     def _numbered(cls, labels: np.ndarray, kind: str) -> "Units":
@@ -46,9 +59,25 @@ class Units:
     @property
     def too_few(self) -> str | None:
         """Why these units cannot support an interval."""
-        if self.count >= FEWEST_UNITS:
+        if self.count >= self.fewest:
             return None
-        return f"an interval needs {FEWEST_UNITS} or more scored {self.kind}, not {self.count}"
+        return f"an interval needs {self.fewest} or more scored {self.kind}, not {self.count}"
+
+    @property
+    def too_few_events(self) -> str | None:
+        """Why they cannot support one that rests on the rarer class."""
+        if self.too_few or self.events >= FEWEST_UNITS:
+            return self.too_few
+        kind = "groups" if self.kind == "groups" else "rows"
+        return (
+            f"an interval needs {FEWEST_UNITS} or more scored {kind} of the rarer class, "
+            f"not {self.events}"
+        )
+
+    @property
+    def degrees(self) -> int:
+        """The degrees of freedom of a spread over these units; 0 with too few."""
+        return 0 if self.too_few_events else int(min(self.count, self.events)) - 1
 
     def bundled(self, most: int, seed: int) -> "Units":
         """Merged at random into at most `most`. Bundles are independent too, and cost less."""

@@ -2,25 +2,27 @@
 
 from collections.abc import Mapping
 
-from valflow.config.base import Bounds
+from valflow.config.scoring import Requirement
+from valflow.metrics.metric import Metric
 from valflow.metrics.threshold import in_words
 from valflow.results.study import Estimate
-from valflow.stats.level import Level
+from valflow.stats.bounds import WITHHELD
+from valflow.stats.pooling import Pooled
 from valflow.support.phrases import counted, figure
 
-TOGETHER = "of all held-out rows together"
-STEERED = "after `race` or `tpe`, only a `test` split gives an honest estimate"
+STEERED = (
+    "`tpe` steered by the validation scores, so they flatter its choice beyond correction; "
+    "add a `test` split"
+)
 
 
 def verdict(
-    name: str, estimate: Estimate, test: Level | None, candidates: int, validation_mean: float
+    metric: Metric, estimate: Estimate, scored: Pooled, is_test: bool, candidates: int
 ) -> str:
     """Which number to quote, and why."""
-    if estimate.note == STEERED:
-        return (
-            f"There is no {name} to quote: the search steered by the validation scores, so they "
-            "flatter it beyond correction; add a `test` split."
-        )
+    name, splits = metric.name, scored.level.splits
+    if estimate.method == WITHHELD:
+        return f"There is no {name} to quote: {estimate.note}."
     if estimate.value is None:
         return (
             f"There is no {name} to quote, as it is undefined on the test rows ({estimate.note}); "
@@ -31,34 +33,48 @@ def verdict(
     else:
         spread = f"95% interval {figure(estimate.low)} to {figure(estimate.high)}"
 
-    if test is not None and len(test.splits) == 1:
-        rows = len(test.splits[0].scored)
+    how = "mean score over" if scored.together(metric) is None else "score of all rows held out in"
+    if is_test and len(splits) == 1:
+        rows = len(splits[0].scored)
         why = f"the score on {counted(rows, 'test row')} unseen in fitting and choosing"
-    elif test is not None:
-        why = (
-            f"the score over {len(test.splits):,} test splits, each unseen in fitting and choosing"
-        )
+    elif is_test:
+        why = f"the {how} {len(splits):,} test splits, each unseen in fitting and choosing"
     elif candidates == 1:
-        why = "the validation score, which no choice among candidates has flattered"
+        why = f"the {how} {counted(len(splits), 'validation fold')}, with no choice to flatter it"
     else:
         why = (
-            f"the validation score of {figure(validation_mean)}, corrected for the luck of "
-            f"choosing among {candidates:,} candidates"
+            f"the {how} {counted(len(splits), 'validation fold')}, "
+            f"{figure(estimate.value - estimate.correction)}, corrected for the luck of choosing "
+            f"among {candidates:,} candidates"
         )
-    if estimate.note == TOGETHER:
-        why += ", taking all held-out rows together"
     return f"Quote {name} {figure(estimate.value)} ({spread}): it is {why}."
 
 
-def unmet(require: Mapping[str, Bounds], estimates: Mapping[str, Estimate]) -> list[str]:
+def unmet(require: Mapping[str, Requirement], estimates: Mapping[str, Estimate]) -> list[str]:
     missed = []
-    for name, bounds in require.items():
-        estimate, wanted = estimates[name], f"{name} must be {in_words(bounds)}"
-        if estimate.value is None:
-            missed.append(f"{wanted}, but it is undefined: {estimate.note}.")
-        elif not bounds.admits(estimate.value):
-            shown = figure(estimate.value)
-            if bounds.admits(float(shown.replace(",", ""))):  # rounding hides the miss
-                shown = repr(estimate.value)
-            missed.append(f"{wanted}, but its estimate is {shown}.")
+    for name, wanted in require.items():
+        if miss := _miss(wanted, estimates[name]):
+            surely = " with confidence" if wanted.confident else ""
+            missed.append(f"{name} must be {in_words(wanted)}{surely}, but {miss}.")
     return missed
+
+
+def _miss(wanted: Requirement, estimate: Estimate) -> str | None:
+    if estimate.value is None:
+        return f"it is undefined: {estimate.note}"
+    if not wanted.admits(estimate.value):
+        return f"its estimate is {_shown(estimate.value, wanted)}"
+    if not wanted.confident:
+        return None
+    if estimate.low is None or estimate.high is None:
+        return f"it has no interval: {estimate.note}"
+    if wanted.admits(estimate.low) and wanted.admits(estimate.high):
+        return None
+    return f"its 95% interval is {_shown(estimate.low, wanted)} to {_shown(estimate.high, wanted)}"
+
+
+def _shown(value: float, wanted: Requirement) -> str:
+    """In full where rounding would hide a miss."""
+    shown = figure(value)
+    is_hidden = wanted.admits(float(shown.replace(",", ""))) and not wanted.admits(value)
+    return repr(value) if is_hidden else shown

@@ -13,6 +13,7 @@ from valflow.config.config import Config
 from valflow.data.sketch import overlaps, sketch_of
 from valflow.engine.requests import FitRequest
 from valflow.report import tables
+from valflow.report.held_out_table import HeldOut, predictions_table
 from valflow.report.html.page import render_report
 from valflow.report.terminal.progress import Progress
 from valflow.results.candidate import Candidate
@@ -117,7 +118,7 @@ class StudyLogger:
 
         chosen = [each.name for each in candidates].index(conclusions.chosen)
         folds = zip(cv_results.splits, cv_results.candidates[chosen].folds, strict=True)
-        held_out: list[tables.HeldOut] = [
+        held_out: list[HeldOut] = [
             ("val", number, split, fold.predictions)
             for number, (split, fold) in enumerate(folds)
             if fold
@@ -128,9 +129,7 @@ class StudyLogger:
         ]
         test_rows = [(each.candidate.name, each.split, fold) for each, fold in tested.items()]
         dataset = self._plan.dataset
-        self._predictions = tables.predictions_table(
-            replace(dataset, target=result.target), held_out
-        )
+        self._predictions = predictions_table(replace(dataset, target=result.target), held_out)
         self._folds = tables.folds_table(cv_results, test_rows)
         files = tables.artifacts_of(
             self._folds, self._predictions, tables.splits_table(dataset, self._plan.splits)

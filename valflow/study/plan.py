@@ -182,7 +182,7 @@ def _selection_metric(
         for each in search_space.known
     ]
     metric = selection_metric(
-        settings.select, settings.metrics, metrics, dataset, splits.pooled, all(gives_proba)
+        settings.select, settings.metrics, metrics, dataset, splits, all(gives_proba)
     )
     if metric.needs_proba and not any(gives_proba):
         raise InputError(

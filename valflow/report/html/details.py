@@ -32,7 +32,7 @@ def leaderboard(result: StudyResult, most: int) -> Listing:
         rows.append(Row(cells, kind))
     notes = [leaderboard_key(result, rows), *sentences.undefined(result, [metric])]
     if compared := len(rows) > 1:
-        notes[0] += " p tests the difference from the chosen one, corrected for testing many."
+        notes[0] += " p tests whether any other candidate is better, allowing for their number."
     baseline = result.baseline
     scores = [digits.spread(side.get(metric)) for side in (baseline.train, baseline.val)]
     mark = whisker(axis, result.mean(baseline.val, metric), None)

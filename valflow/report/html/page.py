@@ -170,6 +170,8 @@ def _segments(result: StudyResult) -> PageSection:
     others = [name for name in result.directions if name != result.metric and name not in COUNTS]
     listing = listings.segments(result, MOST_ROWS, [result.metric, *others[:5]])
     intro = f"Scores on the {'test' if result.test else 'validation'} rows of each segment."
+    if result.estimates[result.metric].correction:
+        intro += " Each is corrected for the choice as the estimate is."
     return PageSection("Segments", intro, variation.segment_figure(result), [PageTable(listing)])
 
 

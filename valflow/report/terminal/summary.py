@@ -95,7 +95,8 @@ def _print_estimates(result: StudyResult, console: Console) -> None:
     show(console, listing)
     if counts:
         values = (f"{m} {Digits.of(result, m)(result.estimates[m].value)}" for m in counts)
-        per_split = len(result.protocol.test or result.protocol.validation) > 1
+        sizes = result.protocol.test or result.protocol.validation
+        per_split = len(sizes) > 1 and max(each.scored for each in sizes) > 1
         say(console, f"Counts{' per split' if per_split else ''}: {', '.join(values)}")
 
 

@@ -1,0 +1,68 @@
+"""The baseline, on the rows of a study's estimates, and the study's lead over it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from valflow.metrics.metric import Metric
+from valflow.metrics.score import score
+from valflow.results.folds import Undefined
+from valflow.results.study import BaselineResult, Comparison, Estimate
+from valflow.runtime.predictions import Predictions
+from valflow.stats.absent_classes import over_every_class
+from valflow.stats.level import Folds
+from valflow.stats.paired import compared
+from valflow.stats.pooling import Pooled
+
+
+def with_lead(
+    baseline: BaselineResult,
+    folds: Folds,
+    chosen: Pooled,
+    estimates: Mapping[str, Estimate],
+    metrics: Sequence[Metric],
+    metric: Metric,
+) -> BaselineResult:
+    """The baseline's result with its estimates, and their difference from the study's."""
+    if not all(folds):
+        return baseline
+    pooled = _one_guess(Pooled(chosen.level, folds), metric)
+    own = {each.name: _value(pooled, each) for each in metrics}
+    estimate, value = estimates[metric.name], own[metric.name]
+    if estimate.value is None or value is None:
+        versus = Comparison(difference=None, note=estimate.note)
+    else:
+        # The estimate may be corrected for the choice, and so then is the lead.
+        versus = compared(pooled, chosen, metric, value - estimate.value)
+    return baseline.model_copy(update={"estimates": own, "versus_chosen": versus})
+
+
+def _value(pooled: Pooled, metric: Metric) -> float | None:
+    if isinstance(value := pooled.score(metric), Undefined):
+        return None
+    if not metric.sign and pooled.by_fold(metric).mean is None:
+        return None  # pooled, it would measure how the guess moved from fold to fold
+    return over_every_class(Estimate(value=value, method=""), metric, pooled, None).value
+
+
+def _one_guess(baseline: Pooled, metric: Metric) -> Pooled:
+    """The same class shares for every fold.
+
+    Each fold's own lean away from the rows that it leaves out. With even classes and one row left
+    out, the baseline is then always wrong, and any model beats it.
+    """
+    level = baseline.level
+    if level.dataset.classes is None or not level.trains_on_scored_rows:
+        return baseline
+    shares = baseline.rows.proba.mean(axis=0)
+    folds = []
+    for split, fold in zip(level.splits, baseline.folds, strict=True):
+        assert fold is not None
+        count = len(split.scored)
+        guess = Predictions(np.full(count, shares.argmax()), np.tile(shares, (count, 1)))
+        held_out = fold.held_out
+        if level.repeats_rows:  # only there are the folds' own scores compared
+            held_out = held_out | score([metric], level.dataset, split.scored, guess)
+        folds.append(replace(fold, predictions=guess, held_out=held_out))
+    return Pooled(level, folds)
