@@ -30,3 +30,7 @@ def test_overconfidence_is_named_too():
 @pytest.mark.parametrize("rows", [60, 2000])
 def test_true_probabilities_raise_nothing(rows):
     assert not any(finding(lambda logits: logits, rows=rows, seed=seed) for seed in range(15))
+
+
+def test_probabilities_that_lean_the_wrong_way_are_not_for_calibration_to_mend():
+    assert finding(lambda logits: logits.mean(axis=0) + (logits.mean(axis=0) - logits) / 9) is None

@@ -56,9 +56,8 @@ def test_classes_and_costs_are_read_back():
     assert difference(guess, model, "test").low == approx(model.result.baseline.versus_chosen.low)
     model.config = "metrics: [{name: cost, costs: {fp: 1, fn: 1}}]"
     for each in (model, guess):
-        each.result = changed(
-            each.result, metric="cost", estimates={"cost": each.result.estimates["roc_auc"]}
-        )
+        each.result = changed(each.result, metric="cost")
+        each.result.baseline.estimates = {}
     wrong = [
         s.predictions.query("level == 'test'").eval("actual != prediction").mean()
         for s in (guess, model)
@@ -118,3 +117,8 @@ def test_only_what_differs_is_listed():
 def test_values_too_wide_for_a_table_stand_under_their_key():
     first, second = (replace(study(), config=f"path: {letter * 50}") for letter in "ab")
     assert f"path 01234567 {'a' * 50} ffffffff {'b' * 50}" in compared(first, second)
+
+
+def test_a_name_that_two_studies_define_differently_is_not_paired():
+    other = replace(study(), config="metrics: [{name: rmse, import: mine.rmse, direction: min}]")
+    assert "Not paired: they define rmse differently." in compared(study(), other)

@@ -9,6 +9,7 @@ from helpers.scoring import (
     concluded,
     contest_of,
     dataset_of,
+    from_proba,
     holdout,
     kfold,
     metrics_of,
@@ -228,3 +229,14 @@ def test_small_awkward_studies_conclude_in_strict_json(seed, rows, classes, prot
     json.dumps(result.model_dump(), allow_nan=False)
     for each in result.estimates.values():
         assert each.note if each.low is None else each.low <= each.value <= each.high
+
+
+def test_other_metrics_stay_those_of_the_chosen_candidate():
+    rng = np.random.default_rng(0)
+    dataset = dataset_of(np.arange(200) % 4 == 0, ["a", "b"])
+    metrics, bold = metrics_of(dataset, "roc_auc", "recall"), noisy_classifier(dataset.y, rng)
+    risk = bold.proba[:, 1] + rng.normal(0, 0.02, 200) + 0.01 * dataset.y
+    answers = {"bold": bold, "timid": from_proba(0.2 + risk / 10)}
+    result = concluded(dataset, contest_of(dataset, kfold(200, 5), metrics, answers), metrics)
+    assert result.chosen == "timid" and result.estimates["roc_auc"].correction < 0
+    assert result.estimates["recall"].value == 0

@@ -165,3 +165,13 @@ def test_leave_one_out_pools_its_rows():
     assert found["recall"].value == approx(answers.values[y == 1].mean())
     assert found["tp"].value == answers.values[y == 1].sum() and "Wilson" in found["recall"].method
     assert found["roc_auc"].value is None and "cannot be ranked" in found["roc_auc"].note
+
+
+@pytest.mark.parametrize("slips", [0, 1])
+def test_a_few_subjects_of_one_class_each_give_little_certainty(slips):
+    subject = np.arange(12).repeat(50)
+    dataset = dataset_of(subject % 2, ["a", "b"], groups=subject)
+    answers = np.where(np.arange(600) < slips, 1, dataset.y)
+    names = ("accuracy", "balanced_accuracy", "specificity", "f1")
+    for name, each in estimates(dataset, kfold(600, 3, shuffle=False), answers, *names).items():
+        assert each.low < 0.8, name

@@ -17,6 +17,7 @@ from pytest import approx
 from sklearn import metrics as sk
 
 from valflow.metrics.score import score
+from valflow.results.folds import Split
 
 RNG = np.random.default_rng(0)
 RARE = (np.arange(200) % 10 == 0).astype(int)
@@ -114,3 +115,24 @@ def test_a_guesser_does_not_beat_a_baseline_that_leaving_out_makes_always_wrong(
     result = left_out_in_turn({"coin": from_proba(np.arange(60) // 2 % 2 * 1.0)}, [0.5])
     assert result.baseline.val["accuracy"].mean == 0 and result.baseline.estimate("accuracy") == 0.5
     assert result.baseline.versus_chosen.low < 0 < result.baseline.versus_chosen.high
+
+
+def test_following_a_drifting_level_is_no_skill():
+    times = np.arange(200.0)
+    dataset = dataset_of(times / 10 + np.random.default_rng(0).normal(size=200), times=times)
+    splits = [
+        Split("", np.arange(n, n + 20), times, listed_train=np.arange(n))
+        for n in range(20, 200, 20)
+    ]
+    guesses = (times // 20 * 20 - 10) / 10
+    found = estimates(dataset, splits, guesses, "r2", "rmse")
+    assert found["r2"].value < 0 < 0.7 < sk.r2_score(dataset.y[20:], guesses[20:])
+    assert found["rmse"].value == approx(sk.root_mean_squared_error(dataset.y[20:], guesses[20:]))
+
+
+def test_two_rows_of_a_class_do_not_tell_candidates_apart():
+    y = np.append(np.arange(98) % 2, [2, 2])
+    dataset = dataset_of(y, list("abc"))
+    metrics, answers = metrics_of(dataset, "recall"), {"finds": y, "misses": y % 2}
+    result = concluded(dataset, contest_of(dataset, holdout(100, 90), metrics, answers), metrics)
+    assert result.candidates[1].versus_chosen.tied

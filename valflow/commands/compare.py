@@ -7,7 +7,7 @@ from functools import partial
 import yaml
 from rich.console import Console
 
-from valflow.commands.pairing import difference, why_unpaired
+from valflow.commands.pairing import definition_of, difference, why_unpaired
 from valflow.report.digits import Digits, p_value, shortened
 from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import fits, say, show
@@ -95,6 +95,8 @@ def _paired(study: StoredStudy, reference: StoredStudy) -> list[str]:
     result, first = study.result, reference.result
     if first.metric not in result.directions:
         return [f"Not paired: only one of them has {first.metric}."]
+    if definition_of(study, first.metric) != definition_of(reference, first.metric):
+        return [f"Not paired: they define {first.metric} differently."]
     if (result.target, result.positive) != (first.target, first.positive):
         return ["Not paired: their targets differ."]
     lines = []

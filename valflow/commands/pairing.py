@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,12 +52,15 @@ def difference(study: StoredStudy, reference: StoredStudy, level_name: str) -> C
     ours, theirs = (_pooled(level, metric, *each) for each in zip(results, tables, strict=True))
     scores = []
     for result, pooled in zip(results, (ours, theirs), strict=True):
-        estimate, value = result.estimates[name], pooled.score(metric)
-        if isinstance(value, Undefined):
+        if isinstance(value := pooled.score(metric), Undefined):
             return Comparison(difference=None, note=value.reason)
-        if level_name == "val" and not result.test and estimate.value is None:
-            return Comparison(difference=None, note=estimate.note)
-        scores.append(value + (estimate.correction if level_name == "val" else 0.0))
+        # The estimate has its corrections. Without the baseline's, it is a mean over folds.
+        if (level_name == "test") == bool(result.test) and result.baseline.estimates:
+            estimate = result.estimates[name]
+            if estimate.value is None:
+                return Comparison(difference=None, note=estimate.note)
+            value = estimate.value
+        scores.append(value)
     return compared(ours, theirs, metric, scores[0] - scores[1])
 
 
@@ -66,15 +70,21 @@ def _rows(study: StoredStudy, artifact: str, level: str) -> pd.DataFrame:
     return kept.astype(dict.fromkeys(kept.select_dtypes("category"), "str"))
 
 
-def _metric_of(study: StoredStudy, dataset: Dataset) -> Metric | None:
-    """None for an imported one: reading a store runs no code that it names."""
-    config, name = yaml.safe_load(study.artifact("config.yaml")) or {}, study.result.metric
+def definition_of(study: StoredStudy, name: str) -> dict[str, Any]:
+    """A metric's entry in the study's config."""
+    config = yaml.safe_load(study.artifact("config.yaml")) or {}
     own = config.get("datasets", {}).get(study.result.dataset, {})
     listed = own.get("metrics") or config.get("metrics") or []
     entries = listed if isinstance(listed, list) else [listed]
-    entry = next((m for m in entries if isinstance(m, dict) and m.get("name") == name), name)
+    return next(
+        (m for m in entries if isinstance(m, dict) and m.get("name") == name), {"name": name}
+    )
+
+
+def _metric_of(study: StoredStudy, dataset: Dataset) -> Metric | None:
+    """None for an imported one: reading a store runs no code that it names."""
     try:
-        settings = MetricSettings.model_validate(entry)
+        settings = MetricSettings.model_validate(definition_of(study, study.result.metric))
         return None if settings.function else resolve_metrics([settings], dataset)[0]
     except (ValueError, InputError):  # part of its definition was a secret
         return None

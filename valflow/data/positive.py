@@ -21,6 +21,7 @@ _OPPOSITES = [
     ("ham legit legitimate genuine", "spam fraud fraudulent phishing"),
 ]
 _PAIRS = {(no, yes) for noes, yeses in _OPPOSITES for no in noes.split() for yes in yeses.split()}
+_GOOD_NEWS = {no for no, _ in _PAIRS}
 _NEGATIONS = {"no", "not", "non", "without"}
 
 
@@ -40,9 +41,16 @@ def _words(label: str) -> list[str]:
 
 
 def _is_opposite(no: list[str], yes: list[str]) -> bool:
-    if "".join(no) in {negation + "".join(yes) for negation in _NEGATIONS}:
-        return True
-    if [word for word in no if word not in _NEGATIONS] == yes != no:
-        return True
+    if _negates(no, yes):
+        return not _GOOD_NEWS & set(yes)
+    if _negates(yes, no):  # as `not healthy` does
+        return bool(_GOOD_NEWS & set(no))
+    if no[1:] == ["free"]:
+        return yes == no[:1] or any(no[0] == bad for _, bad in _PAIRS)
     differing = [pair for pair in zip(no, yes, strict=False) if pair[0] != pair[1]]
     return len(no) == len(yes) and len(differing) == 1 and differing[0] in _PAIRS
+
+
+def _negates(label: list[str], other: list[str]) -> bool:
+    is_prefixed = "".join(label) in {negation + "".join(other) for negation in _NEGATIONS}
+    return is_prefixed or [word for word in label if word not in _NEGATIONS] == other != label

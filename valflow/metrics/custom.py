@@ -100,6 +100,8 @@ class Imported(Custom):
     needs_proba: bool = False
     uses_labels: bool = False
     takes_weights: bool = False
+    ranks: bool = False
+    pools: bool = True
     params: Mapping[str, Any] = field(default_factory=dict)
 
     @property

@@ -18,6 +18,7 @@ class Formula:
     needs_proba = False
     ranks = False
     pools = True  # the rows of different fits can be scored together
+    is_extreme = False  # it is the score of the worst row
     is_custom = False  # code that can only be called, so it has no `influence`
 
     def value(self, rows: ScoredRows) -> np.ndarray:

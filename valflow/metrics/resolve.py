@@ -169,8 +169,14 @@ def _imported(settings: MetricSettings, dataset: Dataset, *key: str | int) -> Me
                 *key,
                 "params" if params else "import",
             ) from None
-    formula = Imported(function, needs_proba, classifies and not needs_proba, takes_weights, params)
     owner = function if hasattr(function, "__qualname__") else type(function)
+    is_auc = needs_proba and owner.__qualname__ == "roc_auc_score"
+    formula = Imported(
+        *(function, needs_proba, classifies and not needs_proba, takes_weights),
+        ranks=is_auc or (needs_proba and owner.__qualname__ == "average_precision_score"),
+        pools=not is_auc,
+        params=params,
+    )
     definition = f"{owner.__module__}.{owner.__qualname__}, {settings.response}"
     if params:
         definition += f", {sorted(params.items())}"

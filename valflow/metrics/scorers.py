@@ -74,6 +74,7 @@ class Scorer(Custom):
     needs_proba: bool = False
     ranks: bool = False
     pools: bool = True
+    is_extreme: bool = False
     takes_weights: bool = True
 
     def call(self, rows: ScoredRows) -> Any:
@@ -113,7 +114,7 @@ def scorer_names(task: Task) -> dict[str, str]:
 def scorer_metric(name: str, dataset: Dataset) -> Metric:
     """Tries the scorer on made-up rows. UndefinedError means that it cannot score this target."""
     full_name = scorer_names(dataset.task)[name]
-    scorer, rows = Scorer(full_name), _made_up_rows(dataset)
+    scorer, rows = Scorer(full_name, is_extreme=name == "max_error"), _made_up_rows(dataset)
     try:
         scorer.value(rows)
     except UndefinedError:

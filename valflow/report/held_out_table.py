@@ -93,7 +93,8 @@ def level_from(result: Conclusions, rows: pd.DataFrame) -> Level:
         for size, pool, scored in zip(sizes, pools, np.split(positions, ends[:-1]), strict=True)
     ]
     is_by_row = not protocol.group or max(each.scored for each in sizes) == 1
-    return Level(dataset, splits, strategy == "loo" and is_by_row, strategy)
+    drifts = protocol.test_drifts if is_test else protocol.validation_drifts
+    return Level(dataset, splits, strategy == "loo" and is_by_row, strategy, drifts)
 
 
 def predictions_from(result: Conclusions, rows: pd.DataFrame) -> Predictions:

@@ -127,6 +127,8 @@ class Protocol(Record):
     test: list[SplitSize]
     validation: list[SplitSize]
     pooled: bool = False
+    test_drifts: bool = False  # the target's level moves between the splits, so only losses pool
+    validation_drifts: bool = False
     group: str | None = None
     time: str | None = None
     weight: str | None = None

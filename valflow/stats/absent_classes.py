@@ -11,6 +11,8 @@ from valflow.results.study import Estimate
 from valflow.stats.pooling import Pooled
 from valflow.support.phrases import quoted
 
+ABSENT = "no scored row is"
+
 
 def over_every_class(
     estimate: Estimate, metric: Metric, scored: Pooled, validated: Pooled | None
@@ -39,7 +41,7 @@ def over_every_class(
 
     counted_as = "never found" if known is None else "in validation"
     note = (
-        f"no scored row is {quoted(rows.classes[absent].tolist(), 3)}; such a class counts as "
+        f"{ABSENT} {quoted(rows.classes[absent].tolist(), 3)}; such a class counts as "
         f"{counted_as}, and the interval allows it any score"
     )
     return Estimate(

@@ -14,6 +14,7 @@ from valflow.results.study import Conclusions, ModelBest, Protocol, Scores
 from valflow.stats import verdict
 from valflow.stats.absent_classes import over_every_class
 from valflow.stats.breakdown import by_class, by_segment, threshold_of, weights_of
+from valflow.stats.drift_in_time import drifts
 from valflow.stats.intervals import estimates_of
 from valflow.stats.lead import with_lead
 from valflow.stats.leaderboard import Leaderboard
@@ -51,11 +52,17 @@ def conclude(
     refit: str = "all",
     test_looks: int = 0,
 ) -> Conclusions:
-    standings = Standings(cv_results, dataset, metric, plan.validation_strategy)
+    validation, test = (
+        Level(dataset, splits, pooled, strategy, drifts(dataset, splits))
+        for splits, pooled, strategy in (
+            (cv_results.splits, cv_results.pooled, plan.validation_strategy),
+            (plan.test, plan.test_pooled, plan.test_strategy),
+        )
+    )
+    standings = Standings(cv_results, dataset, metric, validation)
     board = Leaderboard(standings, metrics, select, seed)
     winner = cv_results.candidates.index(chosen)
-    validated = Pooled(standings.level, chosen.folds)
-    test = Level(dataset, plan.test, plan.test_pooled, plan.test_strategy)
+    validated = Pooled(validation, chosen.folds)
     baseline = board.baseline(cv_results.baseline)
 
     if tested is None:
@@ -89,7 +96,7 @@ def conclude(
         features={each: dataset.types[each] for each in dataset.features},
         metric=metric.name,
         directions={each.name: each.direction for each in metrics},
-        protocol=_protocol(plan, standings.level, test, select.rule, refit),
+        protocol=_protocol(plan, validation, test, select.rule, refit),
         candidates=board.candidates(winner),
         baseline=with_lead(baseline, baseline_folds, scored, estimates, metrics, metric),
         chosen=chosen.candidate.name,
@@ -145,6 +152,8 @@ def _protocol(plan: SplitPlan, validation: Level, test: Level, rule: str, refit:
         test=test.sizes,
         validation=validation.sizes,
         pooled=validation.pooled,
+        test_drifts=test.drifts,
+        validation_drifts=validation.drifts,
         group=roles.get("group"),
         time=roles.get("time"),
         weight=roles.get("weight"),

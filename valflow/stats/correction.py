@@ -43,17 +43,30 @@ def corrected(
     if standings.units.count < 2:
         note = "not corrected for the choice, as there is only one unit to resample"
         return {name: each.model_copy(update={"note": note}) for name, each in plain.items()}
+    deciding, chosen = standings.metric, Pooled(standings.level, standings.folds(rule.choice()))
+    if isinstance(chosen.score(deciding), Undefined):
+        return plain
+    luck = _Bootstrap(rule, dropped, standings.units.bundled(BUNDLES, seed), seed).shift()
     found = dict(plain)
-    defined = [each for each in metrics if plain[each.name].value is not None]
-    for most, is_custom in ((BUNDLES, False), (JACKKNIFE_UNITS, True)):
-        if own := [each for each in defined if each.formula.is_custom == is_custom]:
-            bootstrap = _Bootstrap(rule, dropped, standings.units.bundled(most, seed), seed)
-            for metric, shift in zip(own, bootstrap.shifts(own), strict=True):
-                before = plain[metric.name]
-                assert before.value is not None
-                after = float(np.clip(before.value + shift, *metric.limits))
-                found[metric.name] = corrected_like(before, metric, before.value, after)
+    for metric in metrics:
+        if (before := plain[metric.name].value) is not None:
+            shift = luck * _slope(chosen, metric, deciding, standings.units, seed)
+            after = np.clip(before + (0 if metric.sign * shift > 0 else shift), *metric.limits)
+            found[metric.name] = corrected_like(plain[metric.name], metric, before, float(after))
     return found
+
+
+def _slope(chosen: Pooled, metric: Metric, deciding: Metric, units: Units, seed: int) -> float:
+    """How far luck moves a metric, for each step that it moves the deciding one.
+
+    The resamples' winners cannot say: they may differ widely on what did not choose them.
+    """
+    if metric.name == deciding.name:
+        return 1.0
+    if metric.formula.is_custom:
+        units = units.bundled(JACKKNIFE_UNITS, seed)
+    own, leading = (chosen.influences(each, units) for each in (metric, deciding))
+    return float(np.nan_to_num(own @ leading / (leading @ leading))) if leading.any() else 0.0
 
 
 def corrected_like(estimate: Estimate, metric: Metric, before: float, after: float) -> Estimate:
@@ -92,16 +105,15 @@ class _Bootstrap:
         in_bag, self.out_of_bag = (each / (each @ shares)[:, None] for each in (draws, draws == 0))
         self.winners = self._winners(rule, sorted([*rule.positions, *dropped]), in_bag)
 
-    def shifts(self, metrics: list[Metric]) -> np.ndarray:
+    def shift(self) -> float:
         """The resamples' winners less the chosen one, out of the bag. A clear winner's is 0."""
-        measure = self._extended(partial(self._pooled, metrics))
-        gaps = np.zeros((len(metrics), len(self.winners)))
+        measure, gaps = self._extended(self._pooled), np.zeros(len(self.winners))
         if rivals := set(self.winners.tolist()) - {self.chosen}:
             chosen = measure(self.chosen)
             for position in rivals:
                 gap, won = measure(position) - chosen, self.winners == position
-                gaps[:, won] = gap[:, :1] + gap[:, 1:] @ self.out_of_bag[won].T
-        return np.ma.masked_invalid(gaps).mean(axis=1).filled(0.0)
+                gaps[won] = gap[0] + self.out_of_bag[won] @ gap[1:]
+        return float(gaps[np.isfinite(gaps)].mean()) if np.isfinite(gaps).any() else 0.0
 
     def _winners(self, rule: SelectionRule, positions: list[int], in_bag: np.ndarray) -> np.ndarray:
         table = np.array(list(map(self._extended(self._mean), positions)))
@@ -147,10 +159,10 @@ class _Bootstrap:
             if ran == every:
                 return measure(position, every)
             own = measure(position, ran)
-            own[..., 0] += of_chosen(every)[..., 0] - of_chosen(ran)[..., 0]
+            own[0] += of_chosen(every)[0] - of_chosen(ran)[0]
             # It varies between resamples only as much as it would have on all the rows.
             share = self._first(ran)[0].distinct_rows / self.standings.level.distinct_rows
-            own[..., 1:] *= math.sqrt(share)
+            own[1:] *= math.sqrt(share)
             return own
 
         return on_all_folds
@@ -166,11 +178,9 @@ class _Bootstrap:
             return np.full(1 + units.count, np.nan)
         return np.append(mean, influences(level, folds, metric, units))
 
-    def _pooled(self, metrics: list[Metric], position: int, count: int) -> np.ndarray:
-        level, units = self._first(count)
+    def _pooled(self, position: int, count: int) -> np.ndarray:
+        (level, units), metric = self._first(count), self.standings.metric
         pooled = Pooled(level, self.standings.folds(position)[:count])
-        table = np.full((len(metrics), 1 + units.count), np.nan)
-        for row, metric in zip(table, metrics, strict=True):
-            if not isinstance(score := pooled.score(metric), Undefined):
-                row[0], row[1:] = score, pooled.influences(metric, units)
-        return table
+        if isinstance(score := pooled.score(metric), Undefined):
+            return np.full(1 + units.count, np.nan)
+        return np.append(score, pooled.influences(metric, units))

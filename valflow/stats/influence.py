@@ -8,6 +8,7 @@ import numpy as np
 
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
+from valflow.metrics.tallies import UndefinedError
 from valflow.results.folds import Undefined
 from valflow.stats.level import Folds, Level
 from valflow.stats.units import Units
@@ -70,3 +71,22 @@ def _over_folds(level: Level, folds: Folds, metric: Metric, units: Units) -> np.
                 within[edges[position] : edges[position + 1]] = metric.influence(rows)
     between = np.nan_to_num(values - np.nanmean(values))[level.fold_of_row] * level.shares
     return units.sums(within + between) / np.count_nonzero(~np.isnan(values))
+
+
+def of_tiny_classes(level: Level, folds: Folds, metric: Metric) -> np.ndarray:
+    """Further terms for a paired error, one for each class of very few rows in a macro average.
+
+    One candidate may find both of two rows and another neither, which shows no spread at all.
+    """
+    if not len(tiny := level.tiny_classes):
+        return np.zeros(0)
+    rows = level.rows(folds)
+    try:
+        scores = metric.formula.by_class(rows)
+    except UndefinedError:
+        scores = None
+    if scores is None:
+        return np.zeros(len(tiny))
+    return (
+        np.nan_to_num(scores[tiny]) / np.sqrt(level.class_sizes[tiny]) / np.isfinite(scores).sum()
+    )

@@ -18,6 +18,7 @@ from valflow.results.study import (
 from valflow.stats.bounds import ALPHA, WITHHELD, bounded, t_quantile
 from valflow.stats.choice import SelectionRule
 from valflow.stats.correction import corrected
+from valflow.stats.influence import of_tiny_classes
 from valflow.stats.intervals import estimates_of
 from valflow.stats.paired import Paired
 from valflow.stats.pooling import Pooled
@@ -58,7 +59,15 @@ class Leaderboard:
     def candidates(self, chosen: int) -> list[CandidateResult]:
         standings, level, eligible = self.standings, self.standings.level, self.standings.eligible
         results = list(map(self._candidate, standings.candidates, standings.series))
-        influences = np.array([standings.influences(each) for each in eligible])
+        influences = np.array(
+            [
+                np.append(
+                    standings.influences(each),
+                    of_tiny_classes(level, standings.folds(each), standings.metric),
+                )
+                for each in eligible
+            ]
+        )
         paired = by_unit = Paired.over_units(
             standings.means[eligible], influences, standings.units, level.paired_stretch
         )

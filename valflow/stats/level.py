@@ -11,7 +11,7 @@ from valflow.metrics.rows import ScoredRows
 from valflow.results.folds import FoldResult, Split
 from valflow.results.study import SplitSize
 from valflow.runtime.predictions import Predictions
-from valflow.stats.units import Units
+from valflow.stats.units import FEWEST_UNITS, Units
 
 Folds = Sequence[FoldResult | None]
 
@@ -28,6 +28,7 @@ class Level:
     splits: list[Split]
     pooled: bool = False
     strategy: str = ""
+    drifts: bool = False  # pooled, following the target's level in time would pass for skill
 
     @property
     def is_one_sample(self) -> bool:
@@ -52,6 +53,17 @@ class Level:
     def repeats_rows(self) -> bool:
         """Some rows are scored by several splits."""
         return self.distinct_rows < len(self._scored)
+
+    @cached_property
+    def class_sizes(self) -> np.ndarray:
+        """The distinct scored rows of each class; empty for a regression."""
+        if self.dataset.classes is None:
+            return np.zeros(0, dtype=np.intp)
+        return np.bincount(self.dataset.y[np.flatnonzero(np.bincount(self._scored))])
+
+    @property
+    def tiny_classes(self) -> np.ndarray:
+        return np.flatnonzero((self.class_sizes > 0) & (self.class_sizes < FEWEST_UNITS))
 
     @property
     def trains_on_scored_rows(self) -> bool:
@@ -86,8 +98,8 @@ class Level:
             return 0
         if units.kind != "rows" and self.folds_per_repeat < len(self.splits):
             # Repeats reshuffle the same few groups, so both numbers limit what is known.
-            return 1 / (1 / (splits - 1) + 1 / units.degrees)
-        return min(splits - 1, units.degrees)
+            return 1 / (1 / (splits - 1) + 1 / (units.count - 1))
+        return min(splits, units.count) - 1
 
     @property
     def folds_per_repeat(self) -> float:

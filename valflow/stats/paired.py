@@ -9,7 +9,7 @@ from scipy.special import stdtr
 from valflow.metrics.metric import Metric
 from valflow.results.study import Comparison
 from valflow.stats.bounds import NO_VARIANCE, t_quantile
-from valflow.stats.influence import units_for
+from valflow.stats.influence import of_tiny_classes, units_for
 from valflow.stats.level import Level
 from valflow.stats.pooling import Pooled
 from valflow.stats.units import Units
@@ -89,5 +89,10 @@ def compared(first: Pooled, second: Pooled, metric: Metric, difference: float) -
         if (paired := Paired.over_repeats(level, by_fold)).spreads.shape[1] > 1:
             return replace(paired, means=means).versus(1)[0]
     units = units_for(level, metric)
-    influences = np.array([each.influences(metric, units) for each in both])
+    influences = np.array(
+        [
+            np.append(each.influences(metric, units), of_tiny_classes(level, each.folds, metric))
+            for each in both
+        ]
+    )
     return Paired.over_units(means, influences, units, level.paired_stretch).versus(1)[0]

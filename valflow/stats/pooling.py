@@ -58,6 +58,9 @@ class Pooled:
         # Where no fit has rows of two classes to rank, only the fits' differences would be ranked.
         if not metric.formula.pools or (metric.formula.ranks and self.by_fold(metric).mean is None):
             return None
+        is_loss = metric.sign < 0 and not metric.formula.is_custom
+        if self.level.drifts and not is_loss and self.by_fold(metric).undefined is None:
+            return None
         score = pooled_scores(self.level, self.rows, [metric])[metric.name]
         is_lost = isinstance(score, Undefined) and self.by_fold(metric).mean is not None
         return None if is_lost else score

@@ -54,5 +54,8 @@ def reliability_of(validated: Pooled, method: str | None) -> Reliability | None:
 def _recalibrated(rows: ScoredRows, label: int) -> np.ndarray:
     for has_slope in (True, False):
         with contextlib.suppress(UndefinedError):
-            return Recalibration(rows, label, has_slope).proba
+            fitted = Recalibration(rows, label, has_slope)
+            # A falling line would learn only that each fold's class shares lean away from its rows.
+            if not has_slope or fitted.coefficients[1] > 0:
+                return fitted.proba
     return rows.proba[:, label]

@@ -66,6 +66,10 @@ class SampleIntervals:
         """`error` is the standard error of a value that is not the score of these very rows."""
         if isinstance(value, Undefined):
             return Estimate(value=None, method="none", note=value.reason)
+        if metric.formula.is_extreme:
+            return Estimate(
+                value=value, method="none", note="the worst row so far does not bound the next"
+            )
         is_counted = error is None and isinstance(metric.formula, Proportion | Count | Macro)
         if too_few := self.units.too_few if is_counted else self.units.too_few_events:
             return Estimate(value=value, method="none", note=too_few)
@@ -105,11 +109,10 @@ class SampleIntervals:
             return self._around(metric, value, self._delong(metric, rows))
         if isinstance(formula, R2):
             return self._on_log_of_unexplained(metric, value, rows)
-        # Percentiles cover too rarely with few clusters, but the jackknife fails on a median.
+        # Percentiles cover too rarely with few clusters.
         few_clusters = self.units.count <= JACKKNIFE_UNITS and self.units.kind != "rows"
-        by_jackknife = few_clusters and not isinstance(formula, MedianAbsoluteError)
         is_slow = formula.is_custom or isinstance(formula, CalibrationLine) or not self.rescores
-        if is_slow or by_jackknife or isinstance(formula, FromRanking):
+        if is_slow or few_clusters or isinstance(formula, FromRanking):
             return self._normal(metric, value, rows)
         return self._percentile(value, metric.value(rows.resampled(self._row_draws)))
 
@@ -156,17 +159,25 @@ class SampleIntervals:
         up = max(self.stretch * up, self._allowance(loss, rows) * min(up, LONG_REACH))
         return mean - self.stretch * down * error, mean + up * error, method
 
-    def _trials(self, weight: Any, rows: ScoredRows) -> Any:
-        """The rows of equal weight that this much weight is worth: Kish's size."""
-        weights = self.units.sums(rows.weights) if self.units.kind == "rows" else rows.weights
-        return weight * float(rows.total / (weights @ weights))
+    def _trials(self, share: Any, weight: Any, error: float, rows: ScoredRows) -> Any:
+        """The independent rows that a share of this much weight is worth."""
+        units = self.units
+        weights = units.sums(rows.weights) if units.kind == "rows" else rows.weights
+        trials = weight * float(rows.total / (weights @ weights))  # Kish's size
+        if not units.hold_one_class:
+            return trials
+        # The next subject may be called wrong in every row, though none of these was.
+        subjects = units.count * weight / rows.total
+        return np.minimum(
+            trials, np.maximum(subjects, share * (1 - share) / (error**2 + subjects**-2))
+        )
 
     def _wilson(self, share: float, weight: float, error: float, rows: ScoredRows) -> Interval:
-        trials, method = self._trials(weight, rows), "Wilson"
+        trials, method = self._trials(share, weight, error, rows), "Wilson"
         varies = 0 < share < 1 and not is_negligible(error, share)
         if self.units.kind != "rows":
             method = f"Wilson on the effective size of {self.units.kind}"
-            if not varies:
+            if not (varies or self.units.hold_one_class):
                 return share, share, method
         if varies and (self.units.kind != "rows" or rows.dataset.weights is not None):
             trials = min(trials, share * (1 - share) / error**2)
@@ -184,11 +195,12 @@ class SampleIntervals:
         rates = formula.by_class(rows)
         present = ~np.isnan(rates)
         rates, weight = rates[present], formula.rate(rows.confusion)[1][present]
+        error = self._error(metric, rows)
         below, above = (
             np.linalg.norm(bounds - rates) / len(rates)  # summed in squares (Zou and Donner 2008)
-            for bounds in wilson(rates, self._trials(weight, rows), self.z)
+            for bounds in wilson(rates, self._trials(rates, weight, error, rows), self.z)
         )
-        reach = self.z * self._error(metric, rows)
+        reach = self.z * error
         method = f"Wilson for each class, or t over {self.units.kind} if wider"
         return value - max(below, reach), value + max(above, reach), method
 
@@ -220,7 +232,7 @@ class SampleIntervals:
         units = self.units
         if metric.formula.is_custom:
             units = units.bundled(JACKKNIFE_UNITS, self.seed)
-        # With few units the first-order error is too small; the jackknife's is not.
+        # With few units the first-order error is too small. The jackknife fails on a median.
         few = units.count <= JACKKNIFE_UNITS and not isinstance(metric.formula, MedianAbsoluteError)
         error = standard_error((jackknife if few else sample_influences)(metric, rows, units))
         fewer_degrees = t_quantile(units.degrees) / t_quantile(self.units.degrees)

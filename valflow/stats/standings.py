@@ -19,10 +19,10 @@ class Standings:
     """Each candidate's scores on the selection metric."""
 
     def __init__(
-        self, cv_results: CVResults, dataset: Dataset, metric: Metric, strategy: str = ""
+        self, cv_results: CVResults, dataset: Dataset, metric: Metric, level: Level | None = None
     ) -> None:
         self.candidates = cv_results.candidates
-        self.level = Level(dataset, cv_results.splits, cv_results.pooled, strategy)
+        self.level = level or Level(dataset, cv_results.splits, cv_results.pooled)
         self.metric, self.is_adaptive = metric, cv_results.adaptive
         self.left_out = {} if cv_results.pooled else _undefined_by_data(cv_results, metric.name)
         self.series = [self.series_of(each) for each in self.candidates]

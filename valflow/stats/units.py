@@ -19,6 +19,7 @@ class Units:
     count: int
     kind: str  # in the plural
     events: float = math.inf  # the rows or groups of the rarer class, or of all but the commonest
+    hold_one_class: bool = False  # they are groups, each with one label
     fewest: int = FEWEST_UNITS  # that can support an interval
 
     @classmethod
@@ -33,7 +34,12 @@ class Units:
             is_common = y == np.bincount(y).argmax()
             sides = [~is_common, is_common] if len(dataset.classes) == 2 else [~is_common]
             events = min(np.count_nonzero(units.sums(side)) for side in sides)
-            units = replace(units, events=int(events))
+            pairs = (
+                len(np.unique(units.codes * len(dataset.classes) + y))
+                if units.kind == "groups"
+                else 0
+            )
+            units = replace(units, events=int(events), hold_one_class=pairs == units.count)
         if dataset.times is None:
             return units
         times = dataset.times[positions]

@@ -6,6 +6,7 @@ from valflow.config.scoring import Requirement
 from valflow.metrics.metric import Metric
 from valflow.metrics.threshold import in_words
 from valflow.results.study import Estimate
+from valflow.stats.absent_classes import ABSENT
 from valflow.stats.bounds import WITHHELD
 from valflow.stats.pooling import Pooled
 from valflow.support.phrases import counted, figure
@@ -47,6 +48,8 @@ def verdict(
             f"{figure(estimate.value - estimate.correction)}, corrected for the luck of choosing "
             f"among {candidates:,} candidates"
         )
+    if estimate.note and ABSENT in estimate.note:
+        why += ", averaged with the classes that those rows lack"
     return f"Quote {name} {figure(estimate.value)} ({spread}): it is {why}."
 
 
