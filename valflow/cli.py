@@ -180,13 +180,17 @@ def ui(
 def report(
     run: Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP)] = "latest",
     output: Output = None,
+    identifiers: Annotated[
+        bool,
+        typer.Option("--identifiers", help="Name held-out groups and the words of text columns."),
+    ] = False,
     tracking_uri: TrackingUri = None,
 ) -> None:
     """Write a study's HTML report again, from the store alone."""
     from valflow.commands.report import stored_report
 
     output = output or Path("report.html")
-    _write(output, stored_report(run, tracking_uri))
+    _write(output, stored_report(run, tracking_uri, identifiers))
     print(output)
 
 

@@ -63,7 +63,8 @@ def found(*candidates, plain=10, tested=None, interval=None, direction="min", **
 def test_a_model_that_loses_to_the_baseline():
     assert "no better" in found(candidate(10))["no-better-than-baseline"].message
     assert (
-        "11 on the test rows" in found(candidate(8), tested=11)["no-better-than-baseline"].message
+        "11.000 on the test rows"
+        in found(candidate(8), tested=11)["no-better-than-baseline"].message
     )
 
 

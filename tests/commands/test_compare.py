@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from valflow.commands.compare import print_comparison
 from valflow.commands.pairing import difference
-from valflow.report.digits import Digits
+from valflow.results.digits import Digits
 
 
 def study(estimator=None, dataset=None, metric="rmse", **options):

@@ -11,7 +11,7 @@ from helpers.tracking import MadeUpStudy, client_of, new_store, shared_server  #
 from valflow.commands import ui
 from valflow.commands.ui import serve_ui
 from valflow.errors import InputError, ValflowError
-from valflow.tracking.internals.landing_page import landing_page, latest_page
+from valflow.tracking.internals.landing_page import latest_page
 from valflow.tracking.internals.views import VIEW_TAG, view_key
 
 
@@ -41,8 +41,8 @@ def test_the_link_leads_to_the_study_that_finished_last(project):
         client.set_terminated(run.info.run_id, status, end)
         ids[dataset] = run.info.run_id
     assert latest_page(client).startswith(f"#/experiments/0/runs/{ids['a']}?")
-    client.set_experiment_tag("0", VIEW_TAG + view_key("a"), json.dumps({"state": ids["a"]}))
-    assert f"#/experiments/0/runs?viewStateShareKey={view_key('a')}&" in landing_page(client)
+    client.set_experiment_tag("0", VIEW_TAG + "any", json.dumps({"state": f"id = '{ids['a']}'"}))
+    assert latest_page(client).startswith("#/experiments/0/runs?viewStateShareKey=any&")
 
 
 @pytest.mark.slow
@@ -69,8 +69,8 @@ def test_it_is_one_process_on_loopback_and_stops_cleanly(project, running_ui, st
 @pytest.mark.slow
 def test_a_tracking_server_needs_only_a_link(shared_server, project, capsys):  # noqa: F811
     shared_server.start()
-    MadeUpStudy().run(shared_server.uri, "linked")
+    run_id = MadeUpStudy().run(shared_server.uri, "linked").run_id
     serve_ui(shared_server.uri.replace("://", "://ann:hunter2@"), 5000, False)
     printed = capsys.readouterr()
     assert printed.out.startswith(f"{shared_server.uri}/#/experiments/")
-    assert view_key("cars") in printed.out and "hunter2" not in printed.out + printed.err
+    assert view_key(run_id) in printed.out and "hunter2" not in printed.out + printed.err

@@ -262,7 +262,7 @@ class MadeUpStudy:
         result = StudyResult.of(result, log.run_ids(self.candidates), test_looks=looks)
         log.summarise(result)
         log.artifacts({"folds.csv": b"fold\n0\n"})
-        model_uri = log.model(PACKAGE)
+        model_uri = log.model(PACKAGE, result)
         registered = log.register(register, "champion") if register else None
         result = changed(result, model_uri=model_uri, registered=registered)
         log.finish(result)

@@ -16,7 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from valflow.report.html.page import render_report
 from valflow.report.html.templating import study_html
 from valflow.report.shortlist import dividing_score, quadrant
-from valflow.results.study import Finding, Ranking, StudyResult
+from valflow.results.study import Coefficients, FinalFit, Finding, Ranking, Series, StudyResult
 
 CURVES = {"ROC", "Precision and recall", "Calibration", "Metrics against the threshold"}
 
@@ -66,7 +66,7 @@ def test_a_classifier_gets_its_curves_and_segments(binary):
     html = binary.report()
     assert sound(html).figures >= CURVES and "site = north" in html
     test = binary.predictions.query("level == 'test'")
-    counts = re.findall(r"<title>\w+ as \w+: (\d+)</title>", html)
+    counts = re.findall(r'title="\w+ as \w+: (\d+)"', html)
     assert (
         list(map(int, counts))
         == confusion_matrix(test["actual"], test["prediction"]).ravel().tolist()
@@ -177,3 +177,70 @@ def test_the_two_by_two_follows_the_metrics_direction(train, val, name, sign):
     result.baseline.val["mae"].mean, best.val["mae"].mean = sign * 6, sign * 0.1
     other.train["mae"].mean, other.val["mae"].mean = sign * train, sign * val
     assert quadrant(result, other, dividing_score(result)) == name
+
+
+def test_a_time_study_is_drawn_on_its_dates_with_its_gap():
+    days = np.datetime64("2024-01-01", "us") + np.arange(80).astype("timedelta64[D]")
+    dataset = make_dataset(times=days, roles={"time": "day"})
+    rolling = {"strategy": "rolling", "folds": 2, "horizon": "10d", "step": "5d", "gap": "4d"}
+    html = run_study(
+        dataset,
+        {"m": LinearRegression()},
+        test={"strategy": "holdout", "size": 20},
+        validate=rolling,
+    ).report()
+    assert "The test rows are from 2024-03-01 to 2024-03-20." in html
+    bars = re.findall(r'class="(?:bar|gap)" style="left:([\d.]+)%;width:([\d.]+)%', html)
+    days = [(round(0.8 * float(left)), round(0.8 * float(width))) for left, width in bars]
+    assert days[:3] == [(0, 56), (60, 20), (56, 4)]
+    assert [days[4], days[7]] == [(41, 10), (46, 10)]  # they overlap
+
+
+def test_groups_ids_and_the_words_of_a_text_are_left_out_unless_asked_for():
+    dataset = make_dataset(groups=np.arange(80) // 10, roles={"group": "patient"})
+    dataset.frame["patient"] = [f"PID{each}" for each in dataset.groups]
+    study = run_study(dataset, {"m": LinearRegression()}, test="none", validate="loo")
+    series = study.result.coefficients.features["a"]
+    names = ["a", "notes: okafor", "smithson"]
+    learned = Coefficients(features=dict.fromkeys(names, series), sign_changes=names[1:])
+    result = changed(study.result, coefficients=learned, features={"a": "numeric", "notes": "text"})
+    plain, named = (
+        render_report("n", result, study.predictions, "", None, each) for each in (False, True)
+    )
+    for value in ("PID3", "okafor", "smithson"):
+        assert value in named and value not in plain
+    assert "notes: word 1" in plain and "10 scored in 1 group" in plain
+
+
+def test_the_thresholds_drawn_are_the_one_used_and_the_one_that_ships(binary):
+    def series(*values):
+        return Series(mean=np.mean(values), std=None, folds=list(values))
+
+    result = changed(
+        binary.result,
+        threshold=series(*[0.15] * 5),
+        test_threshold=series(0.228),
+        threshold_costs={"fn": 5, "fp": 1},
+        final=FinalFit(rows=30, threshold=0.19),
+    )
+    page = sound(render_report("n", result, binary.predictions, ""))
+    assert {"used on these rows: 0.2280", "in the final model: 0.1900"} <= set(page.texts)
+    assert "Cost against the threshold" in page.figures
+    assert any(f"refitted on the 30 of {result.rows} rows" in each for each in page.texts)
+
+
+def test_a_model_that_does_not_call_at_a_half_gets_the_line_that_gives_its_calls(binary):
+    rows = binary.predictions.assign(
+        prediction=lambda t: np.where(t["proba_yes"] > 0.9, "yes", "no")
+    )
+    test = rows.query("level == 'test'")
+    html = render_report("n", binary.result, rows, "")
+    drawn = float(re.search(r"gives the same calls: ([\d.]+)", html)[1])
+    assert ((test["proba_yes"] >= drawn) == (test["prediction"] == "yes")).all()
+
+
+def test_the_top_counts_failures_and_sets_keys_as_code():
+    study = run_study(make_dataset(), {"m": LinearRegression(), "broken": "Error: why"})
+    study.result = changed(study.result, findings=[Finding(code="c", message="Set `<group>`.")])
+    top = study.report().partition("<h2>")[0]
+    assert "1 failed." in top and "Set <code>&lt;group&gt;</code>." in top

@@ -8,10 +8,10 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
-from valflow.report.digits import Digits, number
 from valflow.report.sentences import versus_baseline
 from valflow.report.terminal.preview import print_preview
 from valflow.report.terminal.summary import print_run
+from valflow.results.digits import Digits, number
 from valflow.results.study import Comparison, Finding, ModelBest, RunResult, Series
 from valflow.stats.ranking import rank_models
 
@@ -177,3 +177,12 @@ def test_numbers_keep_their_leading_digits(value, written):
 
 def test_a_column_shares_its_decimals_but_for_wild_values():
     assert list(map(Digits(1.5), [1.5, 12, -1e-9, 3e7])) == ["1.500", "12.000", "0.000", "3.00e+07"]
+
+
+def test_r2_comes_first_and_metrics_that_nobody_asked_for_need_no_excuse():
+    study = run_study(make_dataset(), {"m": LinearRegression()})
+    study.result = changed(study.result, named_metrics=["rmse"])
+    text = study.terminal()
+    assert re.search(r"val rmse +r2 +mae", text) and "fractional_error" not in text
+    study.result = changed(study.result, named_metrics=["rmse", "fractional_error"])
+    assert "fractional_error" in study.terminal()

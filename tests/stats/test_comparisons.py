@@ -115,6 +115,7 @@ def studies_of(table, direction="max"):
         SimpleNamespace(
             dataset=f"set {index}",
             metric="m",
+            candidates=[SimpleNamespace(model=name) for name in "abc"],
             sign=1 if direction == "max" else -1,
             per_model=[
                 ModelBest(model=name, candidate=name, test=None, score=score)
@@ -137,7 +138,7 @@ def test_ranks_follow_friedman():
 
 def test_a_unanimous_order_has_its_exact_chance_and_a_missing_model_is_left_out():
     ranking = rank_models(studies_of([[1, 2, 3], [1, 2], [5, 6, 0]], "min"))
-    assert ranking.mean_ranks == {"a": 1, "b": 2}
+    assert ranking.mean_ranks == {"a": 1, "b": 2} and ranking.left_out == {"c": ["set 1"]}
     assert (ranking.friedman_f, ranking.p) == (None, approx(0.25))
     assert rank_models(studies_of([[1, 2]])) is None
     assert rank_models(studies_of([[1, 2], [1]])) is None

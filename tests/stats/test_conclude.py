@@ -90,7 +90,7 @@ def test_the_test_rows_give_the_estimate_and_judge_the_baseline():
     expected = 2 * ERRORS[80:].mean()
     assert result.estimates["mae"].value == result.test["mae"].mean == approx(expected)
     assert result.baseline.versus_chosen.difference == approx(-expected)
-    assert result.verdict.startswith(f"Quote mae {expected:.4g} (95% interval ")
+    assert result.verdict.startswith(f"Quote mae {expected:.4f} (95% interval ")
     assert [(each.train, each.scored) for each in result.protocol.test] == [(80, 20)]
 
 

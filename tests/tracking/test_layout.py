@@ -31,7 +31,7 @@ def logged(tmp_path_factory):
 def test_the_study_run_holds_the_conclusions(logged):
     client, result, commit = logged
     run = client.get_run(result.run_id)
-    assert (run.info.run_name, run.info.status) == ("cars", "FINISHED")
+    assert (run.info.run_name, run.info.status) == ("cars #1", "FINISHED")
     assert client.get_experiment(run.info.experiment_id).name == "cars"
     assert run.data.metrics == {
         "test_rmse": 1.25,
@@ -105,7 +105,7 @@ def test_the_model_loads_by_each_of_its_names(logged, monkeypatch):
     client, result, _ = logged
     monkeypatch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)
     assert result.registered == "models:/mpg/1"
-    for uri in result.model_uri, f"runs:/{result.run_id}/model", "models:/mpg@champion":
+    for uri in result.model_uri, f"runs:/{result.run_id}/cars-1-ridge", "models:/mpg@champion":
         predicted = mlflow.pyfunc.load_model(uri).predict(pd.DataFrame({"weight": [2.0]}))
         assert predicted["prediction"].tolist() == [4.0]
     (output,) = client.get_run(result.run_id).outputs.model_outputs
@@ -167,7 +167,7 @@ def test_a_candidate_that_did_not_finish_shows_why(project):
     with Tracker(None, "cars") as tracker:
         result = study.conclude(tracker.start_study(study.start), result=result)
     runs = [client_of().get_run(each.run_id) for each in result.candidates]
-    assert [run.info.status for run in runs] == ["FINISHED", "FAILED", "FAILED", "KILLED"]
+    assert [run.info.status for run in runs] == ["FINISHED", "FAILED", "FAILED", "FINISHED"]
     assert (
         runs[2].data.tags.items()
         >= {"valflow.status": "timeout", "valflow.error": "it is timeout"}.items()

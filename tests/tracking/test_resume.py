@@ -26,7 +26,7 @@ def stop_after(study, steps, result=None):
             lambda: study.log_folds(log, [0]),
             lambda: study.log_folds(log, [1, 2]),
             lambda: log.summarise(result),
-            lambda: log.model(PACKAGE),
+            lambda: log.model(PACKAGE, result),
             lambda: log.register("mpg", None),
             lambda: log.finish(result),
         ]

@@ -24,7 +24,7 @@ def test_a_study_goes_to_the_server_and_comes_back(server, project, capfd):
     result = study.run(uri, "whole", register="whole")
     assert_logged_once(client_of(server.uri), study, result, "whole")
     assert read_study(result.run_id[:10], uri).result == result
-    for name in result.run_id, "models:/whole@champion", f"runs:/{result.run_id}/model":
+    for name in result.run_id, "models:/whole@champion":
         with model_folder(name, uri) as folder:
             assert result.run_id in (folder / "MLmodel").read_text(encoding="utf-8")
     assert not list(project.iterdir())

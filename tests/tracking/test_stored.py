@@ -34,7 +34,7 @@ def test_a_model_is_found_by_any_of_its_names(studies):
         *((name, first) for name in (first.model_uri, first.run_id[:8], "models:/mpg/1")),
         *((name, second) for name in ("latest", "models:/mpg@champion")),
     ]
-    names += [(f"runs:/{first.run_id}/model", first), ("models:/mpg/latest", second)]
+    names += [("models:/mpg/latest", second)]
     for name, study in names:
         with model_folder(name, uri) as folder:
             assert study.run_id in (folder / "MLmodel").read_text(encoding="utf-8"), name

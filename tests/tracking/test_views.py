@@ -10,8 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from valflow.results.study import Finding
-from valflow.tracking.internals.views import saved_views, tables_of
+from valflow.tracking.internals.views import (
+    VIEW_TAG,
+    folds_view,
+    leaderboard_view,
+    state_of,
+    studies_view,
+)
 from valflow.tracking.writer.descriptions import candidate_description, study_description
+from valflow.tracking.writer.places import places
 
 
 def finished(candidates=3, folds=3, run_id="5" * 32, **options):
@@ -25,9 +32,9 @@ def finished(candidates=3, folds=3, run_id="5" * 32, **options):
     return result, fold_ids
 
 
-def states(result, folds_experiment=False):
-    views = map(json.loads, saved_views(result, folds_experiment).values())
-    return {view["name"]: json.loads(view["state"]) for view in views}
+def state(view):
+    (key,) = view
+    return state_of(view, key.removeprefix(VIEW_TAG))
 
 
 def links(markdown):
@@ -38,19 +45,41 @@ def runs_in(address):
     return json.loads(parse_qs(urlsplit(address[1:]).query)["runs"][0])
 
 
-@pytest.mark.parametrize(("direction", "ascending"), [("min", True), ("max", False)])
-def test_the_leaderboard_puts_the_best_first(direction, ascending):
+@pytest.mark.parametrize(
+    ("direction", "expected"), [("min", "1 0 2 baseline"), ("max", "1 baseline 2 0")]
+)
+def test_the_leaderboard_puts_the_chosen_one_first_and_then_the_best(direction, expected):
+    result = changed(finished()[0], chosen="ridge alpha=1", directions={"rmse": direction})
+    view, found = state(leaderboard_view(result, "")), places(result)
+    assert (view["orderByKey"], view["orderByAsc"]) == ("metrics.`leaderboard_order`", True)
+    assert {"metrics.`val_rmse_std`", "params.`alpha`"} <= set(view["selectedColumns"])
+    order = sorted(found, key=lambda name: found[name].metrics["leaderboard_order"])
+    assert [name.removeprefix("ridge alpha=") for name in order] == expected.split()
+    assert found[result.chosen].metrics["rank"] == 2
+    assert len({each.tags["mlflow.runColor"] for each in found.values()}) == 4
+
+
+def test_a_dropped_candidate_has_no_rank_and_says_how_far_it_got():
+    result, _ = finished(folds=10)
+    dropped = result.candidates[1]
+    dropped.status, dropped.train["rmse"].folds[3:] = "dropped", [None] * 7
+    metrics, tags = places(result)[dropped.name]
+    assert metrics == {"leaderboard_order": 4, "rank": None, "folds": 3}
+    assert tags["valflow.standing"] == "dropped after 3 of 10 folds"
+    assert "after 3 of the 10 folds" in candidate_description(result, dropped, "1", None, [])
+
+
+def test_a_chart_that_samples_the_folds_says_so():
+    sections = state(leaderboard_view(finished(folds=400)[0], ""))["compareRunSections"]
+    assert sections[0]["name"] == "Fold by fold: 320 of 400 drawn"
+
+
+def test_the_list_of_studies_keeps_the_metrics_of_earlier_ones():
     result, _ = finished()
-    result.directions["rmse"] = direction
-    state = states(result)["Leaderboard: cars"]
-    assert (state["orderByKey"], state["orderByAsc"]) == ("metrics.`val_rmse_mean`", ascending)
-    assert {"metrics.`val_rmse_std`", "params.`alpha`"} <= set(state["selectedColumns"])
-
-
-@pytest.mark.parametrize("folds_experiment", [False, True])
-def test_more_studies_add_no_views(folds_experiment):
-    first, second = (saved_views(finished(run_id=each)[0], folds_experiment) for each in "12")
-    assert first.keys() == second.keys() and first != second
+    tags = studies_view(changed(result, metric="mape"), studies_view(result, {}))
+    assert {"metrics.`estimate_rmse`", "metrics.`estimate_mape`"} <= set(
+        state(tags)["selectedColumns"]
+    )
 
 
 def named(result, name):
@@ -58,16 +87,15 @@ def named(result, name):
 
 
 def test_a_view_that_the_ui_has_compressed_is_passed_over():
-    tags = saved_views(finished()[0], False)
-    assert "params.`alpha`" in tables_of(tags)["selectedColumns"]
-    assert tables_of(dict.fromkeys(tags, json.dumps({"state": "deflate;eJw="}))) == {}
+    assert state({VIEW_TAG + "studies": json.dumps({"state": "deflate;eJw="})}) == {}
 
 
 def test_a_huge_study_stays_within_mlflows_limits():
     params = {f"{'é' * length}_{n}": 1 for length in (240, 70) for n in range(40)}
     result, fold_ids = finished(200, 100, params=params)
     result = changed(result, findings=[Finding(code="code", message="<" * 5000)] * 50)
-    assert all(len(tag) < 20_000 for tag in saved_views(result, False).values())
+    for view in (leaderboard_view, folds_view):
+        assert all(len(tag) < 20_000 for tag in view(result, "name").values())
     study = study_description(result, "1", "2", fold_ids)
     one = candidate_description(result, result.chosen_candidate, "1", "2", fold_ids[result.chosen])
     assert len(study) < 8000 and len(one) < 8000
@@ -114,3 +142,14 @@ def test_an_error_shows_as_written(error):
         "Failed.** "
     )[2]
     assert unescape(shown) == error and not set(shown) & set("<>[]*_`|\\")
+
+
+def test_only_the_chosen_candidate_links_to_the_final_model_and_the_test_folds():
+    result, fold_ids = finished()
+    result.protocol.test *= 2
+    chosen, other = (
+        candidate_description(result, each, "1", "2", fold_ids[each.name])
+        for each in result.candidates[:2]
+    )
+    assert {"Leaderboard", "Final model", "Test folds", "Inner folds"} <= links(chosen).keys()
+    assert "Leaderboard" in links(other) and "final model" not in other.lower()

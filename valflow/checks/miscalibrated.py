@@ -1,8 +1,8 @@
 """`miscalibrated`: the chosen candidate's probabilities cannot be read as chances."""
 
 from valflow.checks.config_lines import config_line
+from valflow.results.digits import Digits
 from valflow.results.study import Conclusions, Finding
-from valflow.support.phrases import figure
 
 SMALLEST_GAIN = 0.1  # from recalibrating, as a share of the prior's Brier score
 
@@ -13,11 +13,12 @@ def check(result: Conclusions) -> Finding | None:
         return None
     if found.brier - found.recalibrated_brier < SMALLEST_GAIN * found.prior_brier:
         return None
+    digits = Digits(found.brier)
     message = (
         f"{result.chosen} gives probabilities that cannot be read as chances. In validation its "
-        f"Brier score is {figure(found.brier)}, where always predicting the class shares has "
-        f"{figure(found.prior_brier)} and recalibrating would give "
-        f"{figure(found.recalibrated_brier)}."
+        f"Brier score is {digits(found.brier)}, where always predicting the class shares has "
+        f"{digits(found.prior_brier)} and recalibrating would give "
+        f"{digits(found.recalibrated_brier)}."
     )
     if abs(found.predicted - found.observed) > 0.2 * min(found.observed, 1 - found.observed):
         message += (

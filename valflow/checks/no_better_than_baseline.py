@@ -1,8 +1,8 @@
 """`no-better-than-baseline`: the chosen model has not shown that it learned anything."""
 
 from valflow.checks.config_lines import config_line
+from valflow.results.digits import Digits
 from valflow.results.study import Conclusions, Finding
-from valflow.support.phrases import figure
 
 FAMILIES = {
     "regression": ("Ridge", "RandomForestRegressor"),
@@ -19,9 +19,10 @@ def check(result: Conclusions) -> Finding | None:
     if own is None or plain is None:
         return None
 
+    digits = Digits.of(result, result.metric)
     guess = "the training mean" if result.task == "regression" else "the class shares"
     scores = (
-        f"{result.metric} is {figure(own)} {where}, against {figure(plain)} for predicting {guess}"
+        f"{result.metric} is {digits(own)} {where}, against {digits(plain)} for predicting {guess}"
     )
     if result.sign * (own - plain) <= 1e-9 * abs(plain):
         verdict = f"is no better than the baseline: its {scores}."

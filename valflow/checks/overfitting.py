@@ -6,8 +6,9 @@ A gap between the two sides is no fault by itself: a forest has one, and may sti
 from valflow.checks import no_better_than_baseline
 from valflow.checks.config_lines import config_line
 from valflow.estimators import adapter_named
-from valflow.results.study import CandidateResult, Conclusions, Finding
-from valflow.support.phrases import figure, listed
+from valflow.results.digits import Digits
+from valflow.results.study import CandidateResult, Conclusions, Finding, Scores
+from valflow.support.phrases import listed
 
 
 def check(result: Conclusions) -> Finding | None:
@@ -25,7 +26,7 @@ def _of_chosen(result: Conclusions) -> Finding | None:
         code="overfitting",
         message=f"{chosen.name} learns its training rows and nothing that carries over: "
         f"{_both_sides(result, chosen)}, where the baseline has "
-        f"{figure(result.mean(baseline.val))}. Restrain it, or use fewer features.",
+        f"{_shown(result, baseline.val)}. Restrain it, or use fewer features.",
         cure=config_line("grid", grid) if grid else None,
     )
 
@@ -49,7 +50,7 @@ def _of_others(result: Conclusions) -> Finding | None:
         message=f"{listed([each.name for each in overfitted], 3)} fitted the training rows better "
         f"than the chosen candidate, and held-out rows much worse. For {worst.name}, "
         f"{_both_sides(result, worst)}, where the chosen one has "
-        f"{figure(result.mean(chosen.val))}. Validation has already ruled this out.",
+        f"{_shown(result, chosen.val)}. Validation has already ruled this out.",
         level="note",
     )
 
@@ -60,6 +61,10 @@ def _beats_baseline(result: Conclusions, candidate: CandidateResult) -> bool:
 
 def _both_sides(result: Conclusions, candidate: CandidateResult) -> str:
     return (
-        f"{result.metric} is {figure(result.mean(candidate.train))} in training and "
-        f"{figure(result.mean(candidate.val))} in validation"
+        f"{result.metric} is {_shown(result, candidate.train)} in training and "
+        f"{_shown(result, candidate.val)} in validation"
     )
+
+
+def _shown(result: Conclusions, scores: Scores) -> str:
+    return Digits.of(result, result.metric)(result.mean(scores))

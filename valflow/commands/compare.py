@@ -8,10 +8,10 @@ import yaml
 from rich.console import Console
 
 from valflow.commands.pairing import definition_of, difference, why_unpaired
-from valflow.report.digits import Digits, p_value, shortened
 from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import fits, say, show
 from valflow.report.terminal.summary import RUN_PREFIX
+from valflow.results.digits import Digits, p_value, shortened
 from valflow.results.study import Comparison, StudyResult
 from valflow.support.phrases import flattened
 from valflow.tracking.store.stored import StoredStudy

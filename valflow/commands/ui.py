@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from valflow.errors import InputError, ValflowError
 from valflow.support.phrases import notify
 from valflow.support.secrets import redact
-from valflow.tracking.internals.ui_app import LANDING_PATH, ui_app
+from valflow.tracking.internals.ui_app import ui_app
 from valflow.tracking.store.location import is_server
 from valflow.tracking.store.stored import open_store
 
@@ -24,17 +24,17 @@ def serve_ui(uri: str | None, port: int, open_browser: bool) -> None:
     if not 0 <= port <= 65535:
         raise InputError(f"{port} is not a port. Choose one from 1024 to 65535.")
     store = open_store(uri)
-    from valflow.tracking.internals.landing_page import landing_page, latest_page
+    from valflow.tracking.internals.landing_page import LANDING_PATH, latest_page
 
     if is_server(store.uri):
-        notify('In a new browser, click "Model training" at the top left once.')
+        notify('In a new browser, click "Override saved view" and "Model training" once each.')
         _show(f"{_public_address(store.uri)}/{latest_page(store.client)}", open_browser)
         return
 
     import uvicorn
 
     folder = store.file.parent if store.file else Path.cwd()
-    app = ui_app(store.uri, folder, lambda: landing_page(store.client))
+    app = ui_app(store.uri, folder, store.client)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         notify(f"Serving {redact(store.uri)}. Press Ctrl-C to stop.")
         _show(f"http://{HOST}:{listener.getsockname()[1]}{LANDING_PATH}", open_browser)

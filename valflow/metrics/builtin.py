@@ -23,13 +23,13 @@ def _share(name: str, formula: Formula) -> Metric:
 
 REGRESSION = [
     _loss("rmse", MeanLoss(regression.squared_error, root=True)),
-    _loss("mse", MeanLoss(regression.squared_error)),
+    Metric("r2", "max", regression.R2(), (-math.inf, 1.0)),
     _loss("mae", MeanLoss(regression.absolute_error)),
+    _loss("mse", MeanLoss(regression.squared_error)),
     _loss("mape", MeanLoss(regression.percentage_error)),
     _loss("median_absolute_error", regression.MedianAbsoluteError()),
     _loss("fractional_error", MeanLoss(regression.fractional_error)),
     _loss("rmsle", MeanLoss(regression.squared_log_error, root=True)),
-    Metric("r2", "max", regression.R2(), (-math.inf, 1.0)),
 ]
 
 

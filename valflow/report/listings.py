@@ -5,8 +5,8 @@ from statistics import median
 from typing import NamedTuple
 
 from valflow.report import sentences
-from valflow.report.digits import UNDEFINED, Digits
 from valflow.report.shortlist import leaders, ranked, standing
+from valflow.results.digits import UNDEFINED, Digits
 from valflow.results.study import Ranking, Scores, StudyResult
 from valflow.support.phrases import counted
 
@@ -80,7 +80,7 @@ def estimates(result: StudyResult, metrics: list[str]) -> Listing:
         rows.append(Row(cells, "chosen" if metric == result.metric else ""))
     quoted = "test" if result.test else "estimate"
     header = ["metric", "validation", quoted, "95% interval", "baseline"]
-    return Listing(header, rows, sentences.estimate_notes(result))
+    return Listing(header, rows, sentences.estimate_notes(result, [row.cells[0] for row in rows]))
 
 
 def segments(result: StudyResult, most: int, metrics: list[str]) -> Listing:

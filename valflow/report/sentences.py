@@ -1,22 +1,17 @@
 """What the terminal, the report and the notebook say in words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from valflow.report.digits import Digits, number
 from valflow.report.shortlist import ranked, standing
-from valflow.results.study import Ranking, StudyResult
+from valflow.results.digits import Digits, number
+from valflow.results.study import Period, Ranking, StudyResult
 from valflow.support.phrases import counted, listed
 
 RULES = {
     "best": "the best in validation {metric}",
     "one_se": "the simplest within one standard error of the best validation {metric}",
     "within": "the simplest within the tolerance of the best validation {metric}",
-}
-REFITS = {
-    "all": "The final model was refitted on all rows.",
-    "train": "The final model is the one fitted on the training rows.",
-    "none": "No final model was kept.",
 }
 
 
@@ -33,6 +28,27 @@ def task(result: StudyResult) -> str:
     return f"{text}, {counted(result.rows, 'row')}, {counted(len(result.features), 'feature')}"
 
 
+def during(period: Period) -> str:
+    first, last = (
+        each if isinstance(each, str) else f"{each:.12g}" for each in (period.first, period.last)
+    )
+    return first if first == last else f"{first} to {last}"
+
+
+def final_fit(result: StudyResult) -> str:
+    refit, final = result.protocol.refit, result.final
+    if refit == "none":
+        return "No final model was kept."
+    if refit == "train":
+        return "The final model is the one fitted on the training rows."
+    if final is None:
+        return "The final model was refitted on all the rows that may train."
+    if final.rows == result.rows:
+        return f"The final model was refitted on all {counted(result.rows, 'row')}."
+    rows = f"{final.rows:,} of {result.rows:,} rows"
+    return f"The final model was refitted on the {rows} that `train_where` keeps."
+
+
 def direction(result: StudyResult) -> str:
     return "lower is better" if result.sign < 0 else "higher is better"
 
@@ -47,6 +63,13 @@ def why_chosen(result: StudyResult) -> str:
 def ties(result: StudyResult) -> str:
     tied = sum(standing(result, each) == "tied" for each in ranked(result))
     return f"{counted(tied, 'other')} may be as good as the best." if tied else ""
+
+
+def mishaps(result: StudyResult) -> str:
+    statuses: Counter[str] = Counter(each.status for each in result.candidates)
+    fates = {"failed": "failed", "timeout": "ran out of time", "dropped": "left the race early"}
+    parts = [f"{statuses[status]:,} {fate}" for status, fate in fates.items() if statuses[status]]
+    return sentence(listed(parts)) if parts else ""
 
 
 def versus_baseline(result: StudyResult) -> tuple[str, str]:
@@ -114,19 +137,20 @@ def undefined(result: StudyResult, metrics: Iterable[str]) -> list[str]:
     ]
 
 
-def estimate_notes(result: StudyResult) -> list[str]:
+def estimate_notes(result: StudyResult, shown: Collection[str]) -> list[str]:
     metrics = defaultdict(list)
     for metric, estimate in result.estimates.items():
-        if estimate.note:
+        if estimate.note and metric in shown:
             metrics[estimate.note.rstrip(".")].append(metric)
     notes = [
-        sentence(note) if len(group) == len(result.estimates) else f"{', '.join(group)}: {note}."
+        sentence(note) if len(group) == len(shown) else f"{', '.join(group)}: {note}."
         for note, group in metrics.items()
     ]
     lacking = [
         f"{metric} ({series.undefined.rstrip('.')})"
         for metric, series in (result.baseline.test or result.baseline.val).items()
-        if result.baseline.estimate(metric) is None
+        if metric in shown
+        and result.baseline.estimate(metric) is None
         and series.undefined
         and series.undefined not in metrics
     ]
@@ -153,11 +177,23 @@ def stability(result: StudyResult) -> list[str]:
             if changing
             else "No coefficient changes sign between folds."
         )
-    if result.threshold and result.threshold.mean is not None:
-        std = result.threshold.std
-        varies = f" ± {Digits(abs(result.threshold.mean))(std)} over the folds" if std else ""
-        lines.append(f"Decision threshold: {number(result.threshold.mean)}{varies}.")
+    if thresholds := _thresholds(result):
+        lines.append(f"Decision threshold: {listed(thresholds)}.")
     return lines
+
+
+def _thresholds(result: StudyResult) -> list[str]:
+    parts = []
+    if result.final and result.final.threshold is not None:
+        parts.append(f"{number(result.final.threshold)} in the final model")
+    for series, where in (
+        (result.test_threshold, "on the test rows"),
+        (result.threshold, "in validation"),
+    ):
+        if series and series.mean is not None:
+            varies = f" ± {Digits(abs(series.mean))(series.std)}" if series.std else ""
+            parts.append(f"{number(series.mean)}{varies} {where}")
+    return parts
 
 
 def warnings(result: StudyResult) -> list[str]:
@@ -193,4 +229,8 @@ def rank_tests(ranking: Ranking) -> list[str]:
         f"These differ after Holm's correction: {listed(differing, 10)}."
         if differing
         else "No pair of models differs after Holm's correction.",
+        *(
+            f"{model} is not ranked: it has no score on {listed(datasets)}."
+            for model, datasets in ranking.left_out.items()
+        ),
     ]

@@ -83,6 +83,14 @@ class CandidateResult(Record):
     versus_chosen: Comparison | None = None
     seconds: float = 0.0
 
+    @property
+    def folds_run(self) -> int:
+        """Those with a training score: fewer than all once it has left a race."""
+        return sum(
+            any(each is not None for each in fold)
+            for fold in zip(*(s.folds for s in self.train.values()), strict=True)
+        )
+
 
 class BaselineResult(Record):
     """The baseline's scores."""
@@ -109,13 +117,32 @@ class Coefficients(Record):
     sign_changes: list[str] = []  # features that are positive in one fold and negative in another
 
 
+class Period(Record):
+    """The times of some rows: numbers, or dates as ISO text."""
+
+    first: float | str
+    last: float | str
+    end: float | str  # the dataset's next time after `last`
+
+
 class SplitSize(Record):
-    """How many rows one split trains on and scores."""
+    """How many rows one split trains on and scores, and when they are from."""
 
     name: str
     repeat: int
     train: int
     scored: int
+    scored_groups: int | None = None
+    train_period: Period | None = None
+    scored_period: Period | None = None
+
+
+class FinalFit(Record):
+    """What the final model was fitted on, and the threshold that it ships with."""
+
+    rows: int
+    period: Period | None = None
+    threshold: float | None = None
 
 
 class Protocol(Record):
@@ -210,6 +237,8 @@ class Conclusions(Record):
     coefficients: Coefficients | None = None
     importances: Coefficients | None = None
     threshold: Series | None = None  # the chosen candidate's, by fold
+    test_threshold: Series | None = None
+    threshold_costs: dict[str, float] | None = None  # if costs tuned it
     by_class: list[ClassScore] = []
     reliability: Reliability | None = None
     segments: list[SegmentScore] = []
@@ -253,6 +282,8 @@ class StudyResult(Conclusions):
     fits: Fits = Fits()
     warnings: dict[str, int] = {}  # what estimators warned of, and in how many fits
     findings: list[Finding] = []
+    named_metrics: list[str] | None = None  # those that the config names, if it lists none
+    final: FinalFit | None = None
     model_uri: str | None = None
     registered: str | None = None  # models:/NAME/VERSION
     versions: dict[str, str] = {}
@@ -288,6 +319,7 @@ class Ranking(Record):
     p: float | None
     critical_difference: float
     pairs: list[RankPair]
+    left_out: dict[str, list[str]] = {}  # model -> the datasets on which it has no score
 
 
 class RunResult(Record):

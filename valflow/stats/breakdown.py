@@ -11,6 +11,7 @@ from valflow.metrics import labels
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import quotient
+from valflow.results.candidate import PipelineSpec
 from valflow.results.folds import Learned
 from valflow.results.study import ClassScore, Coefficients, Estimate, SegmentScore, Series
 from valflow.stats.bounds import WITHHELD
@@ -19,6 +20,7 @@ from valflow.stats.pooling import Pooled
 from valflow.stats.sample_intervals import SampleIntervals
 from valflow.stats.series import pooled_scores, series_of
 from valflow.stats.units import Units
+from valflow.support.pickled import Pickled
 
 MOST_SEGMENTS = 50  # of one column
 RANGES = 5  # that a column of more numbers or dates than that is cut into
@@ -129,6 +131,13 @@ def weights_of(learned: Sequence[Learned], kind: str) -> Coefficients | None:
 def threshold_of(learned: Sequence[Learned]) -> Series | None:
     series = _series(each.threshold for each in learned)
     return None if series.mean is None else series
+
+
+def costs_tuned_for(spec: PipelineSpec) -> dict[str, float] | None:
+    if not isinstance(spec.threshold, Pickled):
+        return None
+    formula = spec.threshold.load()[0].formula
+    return dict(formula.costs) if isinstance(formula, labels.Cost) else None
 
 
 def _series(values: Iterable[float | None]) -> Series:

@@ -11,9 +11,8 @@ from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, SplitPlan
 from valflow.results.study import Conclusions, ModelBest, Protocol, Scores
-from valflow.stats import verdict
 from valflow.stats.absent_classes import over_every_class
-from valflow.stats.breakdown import by_class, by_segment, threshold_of, weights_of
+from valflow.stats.breakdown import by_class, by_segment, costs_tuned_for, threshold_of, weights_of
 from valflow.stats.drift_in_time import drifts
 from valflow.stats.intervals import estimates_of
 from valflow.stats.lead import with_lead
@@ -23,6 +22,7 @@ from valflow.stats.pooling import Pooled
 from valflow.stats.reliability import reliability_of
 from valflow.stats.series import held_out_scores
 from valflow.stats.standings import Standings
+from valflow.stats.verdict import unmet, verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def conclude(
 
     learned = [each.learned for each in chosen.folds if each]
     classes = None if dataset.classes is None else [_plain(each) for each in dataset.classes]
-    return Conclusions(
+    result = Conclusions(
         dataset=dataset.name,
         task=dataset.task,
         rows=len(dataset),
@@ -104,16 +104,11 @@ def conclude(
         test_looks=test_looks,
         test_choices=tested.choices if tested else [],
         estimates=estimates,
-        verdict=verdict.verdict(
-            metric,
-            estimates[metric.name],
-            scored,
-            is_test=tested is not None,
-            candidates=len(standings.eligible) + len(standings.dropped(None)),
-        ),
         coefficients=weights_of(learned, "coefficients"),
         importances=weights_of(learned, "importances"),
         threshold=threshold_of(learned),
+        test_threshold=threshold_of([each.learned for each in tested.folds] if tested else []),
+        threshold_costs=costs_tuned_for(chosen.candidate.spec),
         by_class=by_class(scored),
         reliability=reliability_of(validated, chosen.candidate.spec.calibrate),
         segments=by_segment(scored, metrics, of_scored, seed),
@@ -122,9 +117,12 @@ def conclude(
             for model, own in per_model.items()
             if standings.of_model(model)
         ],
-        unmet=verdict.unmet(require, estimates),
         seed=seed,
         digest=dataset.digest,
+    )
+    rivals = len(standings.eligible) + len(standings.dropped(None))
+    return result.model_copy(
+        update={"verdict": verdict(result, metric, scored, rivals), "unmet": unmet(result, require)}
     )
 
 

@@ -35,6 +35,8 @@ def with_lead(
     else:
         # The estimate may be corrected for the choice, and so then is the lead.
         versus = compared(pooled, chosen, metric, value - estimate.value)
+        if not metric.formula.pools and versus.low is not None:  # the baseline's AUC is certain
+            versus.low = max(versus.low, value - metric.limits[1])
     return baseline.model_copy(update={"estimates": own, "versus_chosen": versus})
 
 

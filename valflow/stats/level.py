@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from valflow.data.dataset import Dataset
+from valflow.data.periods import Timeline
 from valflow.metrics.rows import ScoredRows
 from valflow.results.folds import FoldResult, Split
 from valflow.results.study import SplitSize
@@ -73,9 +74,18 @@ class Level:
 
     @cached_property
     def sizes(self) -> list[SplitSize]:
+        times = self.dataset.times
+        groups = self.dataset.groups if "group" in self.dataset.roles else None
+        timeline = None if times is None else Timeline(times)
         return [
             SplitSize(
-                name=each.name, repeat=each.repeat, train=each.train_size, scored=len(each.scored)
+                name=each.name,
+                repeat=each.repeat,
+                train=each.train_size,
+                scored=len(each.scored),
+                scored_groups=None if groups is None else len(np.unique(groups[each.scored])),
+                train_period=timeline and timeline.period(each.train),
+                scored_period=timeline and timeline.period(each.scored),
             )
             for each in self.splits
         ]

@@ -14,12 +14,12 @@ def rank_models(studies: list[StudyResult]) -> Ranking | None:
     """Mean ranks and their tests; None unless two datasets have two models in common."""
     if len(studies) < 2:
         return None
-    scores = {study.dataset: _model_scores(study) for study in studies}
-    first = scores[studies[0].dataset]
-    models = [model for model in first if all(model in own for own in scores.values())]
+    by_dataset = {study.dataset: _model_scores(study) for study in studies}
+    first = by_dataset[studies[0].dataset]
+    models = [model for model in first if all(model in own for own in by_dataset.values())]
     if len(models) < 2:
         return None
-    scores = {name: {model: own[model] for model in models} for name, own in scores.items()}
+    scores = {name: {model: own[model] for model in models} for name, own in by_dataset.items()}
     # Scores that differ only by rounding error share a rank.
     losses = [
         [-study.sign * float(f"{each:.12g}") for each in scores[study.dataset].values()]
@@ -46,6 +46,11 @@ def rank_models(studies: list[StudyResult]) -> Ranking | None:
         friedman_f=f,
         p=p,
         critical_difference=stats.studentized_range.ppf(1 - ALPHA, k, np.inf) * error / 2**0.5,
+        left_out={
+            model: [name for name, own in by_dataset.items() if model not in own]
+            for model in dict.fromkeys(each.model for study in studies for each in study.candidates)
+            if model not in models
+        },
         pairs=[
             RankPair(first=models[a], second=models[b], p=own, p_adjusted=adjusted)
             for (a, b), own, adjusted in zip(pairs, raw, holm(raw), strict=True)

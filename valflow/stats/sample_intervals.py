@@ -28,6 +28,7 @@ FEWEST_RESAMPLES = 200
 STUDENTIZED_UNITS = 250
 FEWEST_STUDENTIZED = 10  # resamples of fewer units give erratic bounds
 RESCORED_ROWS = 1_200  # past this a normal approximation is as good as scoring each resample
+MOST_LOG_REACH = 3
 LONG_REACH = 4  # standard errors
 
 Loss = Callable[[ScoredRows], np.ndarray]
@@ -153,7 +154,11 @@ class SampleIntervals:
         varies = spread > 1e-9
         if varies.mean() < TAILS[1] or self.units.count < FEWEST_STUDENTIZED:
             reach = self.t * standard_error(self.units.sums(by_row))
-            return mean - reach, mean + reach, f"t interval over {self.units.kind}"
+            method = f"t interval over {self.units.kind}"
+            if varies.mean() < TAILS[1] or losses.min() < 0:
+                return mean - reach, mean + reach, method
+            factor = math.exp(min(reach / mean, MOST_LOG_REACH))
+            return mean / factor, max(mean * factor, mean + reach), f"{method} on the log scale"
         down, up = np.quantile(moved[varies] / np.sqrt(spread[varies]), TAILS[::-1]) * [1, -1]
         # A sample that does hold an extreme loss has a long reach already.
         up = max(self.stretch * up, self._allowance(loss, rows) * min(up, LONG_REACH))

@@ -3,6 +3,7 @@
 import platform
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from valflow import __version__
 from valflow.checks import after_fitting
 from valflow.checks.leaks import accepted_sentence
 from valflow.config.config import Config
+from valflow.data.periods import Timeline
 from valflow.data.sketch import overlaps, sketch_of
 from valflow.engine.requests import FitRequest
 from valflow.report import tables
@@ -18,8 +20,9 @@ from valflow.report.html.page import render_report
 from valflow.report.terminal.progress import Progress
 from valflow.results.candidate import Candidate
 from valflow.results.folds import CVResults, FoldResult, Split
-from valflow.results.study import Conclusions, Fits, Ranking, StudyResult
+from valflow.results.study import Conclusions, FinalFit, Fits, Ranking, StudyResult
 from valflow.runtime.model import FinalModel
+from valflow.runtime.predictions import Threshold
 from valflow.serving.pack import pack
 from valflow.study.outcome import Study
 from valflow.study.plan import StudyPlan
@@ -107,7 +110,7 @@ class StudyLogger:
         chosen_tests: list[FitRequest],
         tested: dict[FitRequest, FoldResult],
     ) -> None:
-        """Logs the summary, the tables and the report, which need not wait for the refit."""
+        """Logs the summary and the tables, which need not wait for the refit."""
         self._progress.announce("refitting and logging")
         self._conclusions = conclusions
         self._findings = [*self._plan.findings, *after_fitting(conclusions)]
@@ -134,20 +137,21 @@ class StudyLogger:
         files = tables.artifacts_of(
             self._folds, self._predictions, tables.splits_table(dataset, self._plan.splits)
         )
-        self._tracked.artifacts(files | self._report(result))
+        self._tracked.artifacts(files)
 
     def finish(self, model: FinalModel | None) -> Study:
         """Logs the final model, registers it if it meets `require`, and closes the run."""
         dataset, tracking = self._plan.dataset, self._config.settings.tracking
-        model_uri = registered = None
+        model_uri = registered = final = None
         if model is not None:
-            model_uri = self._tracked.model(
-                pack(model, dataset.frame.head(), self._plan.code.files)
-            )
+            final = self._final_fit(model)
+            package = pack(model, dataset.frame.head(), self._plan.code.files)
+            model_uri = self._tracked.model(package, self._result(final=final))
             if tracking.register_as and not self._conclusions.unmet:
                 name = tracking.register_as.replace("{dataset}", dataset.name)
                 registered = self._tracked.register(name, tracking.alias)
-        result = self._result(model_uri, registered)
+        result = self._result(final=final, model_uri=model_uri, registered=registered)
+        self._tracked.artifacts(self._report(result))
         self._tracked.finish(result)
         self._progress.close()
         return Study(result, self._folds, self._predictions, model)
@@ -157,8 +161,9 @@ class StudyLogger:
         files = {"ranking.json": ranking.model_dump_json().encode()}
         self._tracked.artifacts(files | self._report(study.result, ranking))
 
-    def _result(self, model_uri: str | None = None, registered: str | None = None) -> StudyResult:
+    def _result(self, **of_model: Any) -> StudyResult:
         """Free of secrets, before the report and the terminal cut or escape anything."""
+        settings = self._plan.settings
         result = StudyResult.of(
             self._conclusions,
             self._run_ids,
@@ -167,10 +172,19 @@ class StudyLogger:
             fits=Fits(**self._fits),
             warnings=dict(self._warnings.most_common()),
             versions=self._versions,
-            model_uri=model_uri,
-            registered=registered,
+            named_metrics=None if settings.metrics else [self._plan.metric.name, *settings.require],
+            **of_model,
         )
         return Redactor(self._config.secrets).result(result)
+
+    def _final_fit(self, model: FinalModel) -> FinalFit:
+        rows, times = self._plan.refit_split.pool, self._plan.dataset.times
+        steps = model.predictor.post_processors
+        return FinalFit(
+            rows=len(rows),
+            period=None if times is None else Timeline(times).period(rows),
+            threshold=next((each.value for each in steps if isinstance(each, Threshold)), None),
+        )
 
     def _report(self, result: StudyResult, ranking: Ranking | None = None) -> dict[str, bytes]:
         name = self._config.shown("name") or self._config.settings.name

@@ -1,5 +1,6 @@
 """Lists, counts, figures and keys as users read them, and notices on stderr."""
 
+import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -40,3 +41,12 @@ def flattened(nested: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str
             yield from flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def one_line(value: Any) -> str:
+    """A config's value in the manner of YAML, for reading only."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {one_line(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(one_line, value)) + "]"
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)

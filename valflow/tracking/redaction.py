@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _SHOWN = """
     task status metric directions level code method rule refit test_strategy validation_strategy
     run_id model_uri registered digest versions classes positive folds
+    named_metrics threshold_costs train_period scored_period period
 """.split()
 _HTML_PIECE = re.compile(r"<style\b.*?</style>|<[^>]*>|([^<]+)", re.DOTALL)
 _QUOTED = re.compile(r'(?<=title=")[^"]*|(?<=aria-label=")[^"]*')

@@ -163,9 +163,10 @@ class TrackedStudy:
         hidden = {name: self._redactor.file(name, content) for name, content in files.items()}
         self._writer.post(self._study, StudyCommands.artifacts, hidden)
 
-    def model(self, package: ModelPackage) -> str:
+    def model(self, package: ModelPackage, result: StudyResult) -> str:
         """The model's URI. Its files are stored by the time `register` or `finish` returns."""
-        model_uri = self._writer.call(self._study, StudyCommands.reserve_model)
+        hidden = self._redactor.result(result)
+        model_uri = self._writer.call(self._study, StudyCommands.reserve_model, hidden)
         self._writer.post(self._study, StudyCommands.store_model, package)
         return model_uri
 

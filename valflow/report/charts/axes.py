@@ -1,13 +1,10 @@
 """Axes: from values to places between 0 and 1, with ticks at round numbers."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-from valflow.report.digits import shortened
 
 MARGIN = 0.04
 LOG_FROM_RATIO = 30
@@ -64,11 +61,21 @@ def unit(title: str) -> Axis:
     return linear(title, [0, 1], margin=0.02)
 
 
-def categories(title: str, names: Sequence[str]) -> Axis:
-    """One place for each name, at 0, 1, 2 and so on."""
-    shown = list(enumerate(names))[:: math.ceil(len(names) / 8)]
-    ticks = [(float(i), shortened(name, max(48 // len(shown), 6))) for i, name in shown]
-    return Axis(title, -0.5, len(names) - 0.5, ticks)
+def dates(title: str, seconds: ArrayLike) -> Axis:
+    """For seconds since 1970, ticked at whole years, months, days, hours or minutes."""
+    span = linear(title, seconds, margin=0)
+    first, last = (np.datetime64(round(each), "s") for each in (span.low, span.high))
+    for size in "YMDhms":
+        whole = np.arange(first.astype(f"M8[{size}]"), last.astype(f"M8[{size}]") + 1)
+        if len(whole := whole[whole >= first]) >= 4:
+            break
+    step = next((each for each in (1, 2, 3, 6, 12) if len(whole) <= 5 * each), len(whole) // 4)
+    ticks = whole[::step]
+    labels = (
+        str(each.astype("M8[m]") if size == "h" else each).rpartition("T")[2] for each in ticks
+    )
+    places = ticks.astype("M8[s]").astype(float).tolist()
+    return Axis(title, span.low, span.high, list(zip(places, labels, strict=True)))
 
 
 def _extent(values: ArrayLike) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The numbers behind a classifier's curves, from weighted rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,17 @@ class Curve:
     @property
     def accuracy(self) -> np.ndarray:
         return (self.tp + self.fp[-1] - self.fp) / (self.tp[-1] + self.fp[-1])
+
+    def cost(self, costs: Mapping[str, float]) -> np.ndarray:
+        counts = {
+            "tp": self.tp,
+            "fp": self.fp,
+            "fn": self.tp[-1] - self.tp,
+            "tn": self.fp[-1] - self.fp,
+        }
+        return sum(cost * counts[name] for name, cost in costs.items()) / (
+            self.tp[-1] + self.fp[-1]
+        )
 
 
 def curve(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Curve:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from valflow.report.charts import axes
-from valflow.report.charts.common import histogram
+from valflow.report.charts.histogram import histogram
 from valflow.report.charts.svg import BLUE, Figure, Plot
 from valflow.results.study import StudyResult
 

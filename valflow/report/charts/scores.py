@@ -6,14 +6,17 @@ import numpy as np
 from markupsafe import Markup
 
 from valflow.report.charts import axes, svg
-from valflow.report.charts.common import RangeBar, ranges
-from valflow.report.digits import Digits
+from valflow.report.charts.tracks import RangeBar, Tracks, ranges
 from valflow.report.shortlist import NAMES, dividing_score, ranked
+from valflow.results.digits import Digits
 from valflow.results.study import CandidateResult, Estimate, Ranking, StudyResult
+from valflow.support.phrases import one_line
 
 MOST_POINTS = 2_000
 MOST_CURVES = 15
+MOST_VALUES = 20  # of a setting that is no number
 WHISKER = 130
+SIDES = ((svg.ORANGE, "training"), (svg.BLUE, "validation"))
 
 
 def whisker_axis(result: StudyResult) -> axes.Axis:
@@ -108,39 +111,66 @@ def _setting_figure(result: StudyResult, key: str, best_first: list[CandidateRes
     having = [each for each in best_first if key in each.params]
     best_at: dict[str, CandidateResult] = {}
     for each in having:
-        best_at.setdefault(str(each.params[key]), each)
-    numeric = all(type(each.params[key]) in (int, float) for each in having)
-    if numeric:
-        places = {name: each.params[key] for name, each in best_at.items()}
-        whole = all(isinstance(value, int) for value in places.values())
-        x = axes.fitting(key, list(places.values()), whole=whole)
-    else:
-        own = (each for each in result.candidates if each.model == having[0].model)
-        written = (str(each.params.get(key)) for each in own)
-        names = [name for name in dict.fromkeys(written) if name in best_at]
-        places = {name: place for place, name in enumerate(names)}
-        x = axes.categories(key, names)
-    order = sorted(places, key=places.__getitem__)
-    across = [places[name] for name in order]
-    train, val = _means(result, [best_at[name] for name in order]).T
+        best_at.setdefault(one_line(each.params[key]), each)
+    shown, title = list(best_at.values()), f"{having[0].model}: {key}"
     chosen = [each for each in having if each.name == result.chosen]
-    cover = np.concatenate([train, val, _means(result, chosen)[:, 1]])
-    y = axes.fitting(result.metric, np.maximum(cover, val.min() / 10) if val.min() > 0 else cover)
-    plot = svg.Plot(x, y if y.log else axes.linear(result.metric, cover))
-
     # Under a random search every value comes with other settings, so a line would be noise.
     scattered = len(best_at) == len(having) and len({_others(e, key) for e in having}) > 1
-    for values, colour, name in ((train, svg.ORANGE, "training"), (val, svg.BLUE, "validation")):
-        values = np.maximum(values, plot.y.low)
-        if numeric and not scattered:
-            plot.line(across, values, colour)
-        plot.points(across, values, colour, name)
-    for each in chosen:
-        plot.ring(places[str(each.params[key])], _means(result, [each])[0, 1], "chosen")
     caption = "At each value, the best of the other settings." if len(best_at) < len(having) else ""
     if scattered:
         caption = "The other settings differ from point to point."
-    return plot.figure(f"{having[0].model}: {key}", caption)
+    if all(type(each.params[key]) in (int, float) for each in having):
+        return _against_numbers(result, key, shown, chosen, scattered).figure(title, caption)
+    if len(shown) > MOST_VALUES:
+        caption += f" The best {MOST_VALUES} of {len(shown):,} values."
+    return _against_words(result, key, shown[:MOST_VALUES], chosen).figure(
+        title, caption, wide=False
+    )
+
+
+def _against_numbers(
+    result: StudyResult,
+    key: str,
+    shown: list[CandidateResult],
+    chosen: list[CandidateResult],
+    scattered: bool,
+) -> svg.Plot:
+    shown = sorted(shown, key=lambda each: each.params[key])
+    across = [each.params[key] for each in shown]
+    x = axes.fitting(key, across, whole=all(isinstance(each, int) for each in across))
+    plot = svg.Plot(x, _score_axis(result, shown, chosen))
+    for values, (colour, name) in zip(_means(result, shown).T, SIDES, strict=True):
+        values = np.maximum(values, plot.y.low)
+        if not scattered:
+            plot.line(across, values, colour)
+        plot.points(across, values, colour, name)
+    for each in chosen:
+        plot.ring(each.params[key], _means(result, [each])[0, 1], "chosen")
+    return plot
+
+
+def _against_words(
+    result: StudyResult, key: str, shown: list[CandidateResult], chosen: list[CandidateResult]
+) -> Tracks:
+    tracks = Tracks(_score_axis(result, shown, chosen))
+    for each, means in zip(shown, _means(result, shown), strict=True):
+        tracks.line(one_line(each.params[key]))
+        for mean, (colour, name) in zip(means, SIDES, strict=True):
+            tracks.dot(np.maximum(mean, tracks.axis.low), colour, name)
+        if chosen and chosen[0].params[key] == each.params[key]:
+            tracks.ring(_means(result, chosen)[0, 1], "chosen")
+    return tracks
+
+
+def _score_axis(
+    result: StudyResult, shown: list[CandidateResult], chosen: list[CandidateResult]
+) -> axes.Axis:
+    train, val = _means(result, shown).T
+    cover = np.concatenate([train, val, _means(result, chosen)[:, 1]])
+    axis = axes.fitting(
+        result.metric, np.maximum(cover, val.min() / 10) if val.min() > 0 else cover
+    )
+    return axis if axis.log else axes.linear(result.metric, cover)
 
 
 def rank_figure(ranking: Ranking) -> svg.Figure:

@@ -1,4 +1,7 @@
-"""SVG elements, and a plot with two axes and a few marks. All text is escaped here."""
+"""Elements, figures, and a plot with two axes and a few marks. All text is escaped here.
+
+Users' words stay out of the SVG: as HTML they wrap, and keep their size on any page.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,11 +12,11 @@ from markupsafe import Markup, escape
 from numpy.typing import ArrayLike
 
 from valflow.report.charts.axes import Axis
-from valflow.report.digits import shortened
 
 BLUE, ORANGE, GREEN, GREY = "#2563b8", "#dd7a1f", "#12805c", "#8a94a3"
 PALETTE = (BLUE, ORANGE, "#8e5bb5", "#1f9fb0", "#c94a68", "#8c6d3f", "#6b8e23", "#4b5563")
-WIDTH, HEIGHT, WIDE = 460, 290, 940
+WIDTH, HEIGHT = 400, 235
+DIGIT = 7.7  # its width, at the largest size that the style sheet gives a tick
 
 
 class LegendEntry(NamedTuple):
@@ -29,10 +32,12 @@ class Figure:
     """A finished chart, with its title and caption."""
 
     title: str
-    svg: Markup
+    body: Markup
     caption: str = ""
     legend: Sequence[LegendEntry] = ()
     wide: bool = False
+    x_title: str = ""
+    y_title: str = ""
 
 
 def element(tag: str, content: str = "", **attributes: object) -> Markup:
@@ -49,11 +54,6 @@ def text(x: float, y: float, words: str, anchor: str = "middle", **attributes: o
     return element("text", words, x=x, y=y, text_anchor=anchor, **attributes)
 
 
-def label(x: float, y: float, words: str, most: int, **attributes: object) -> Markup:
-    """A name that ends at x: shortened to fit, and whole under the pointer."""
-    return text(x, y, element("title", words) + shortened(words, most), "end", **attributes)
-
-
 def drawing(width: float, height: float, parts: Iterable[str], name: str) -> Markup:
     box = f"0 0 {width:g} {height:g}"
     return element("svg", Markup("").join(parts), viewBox=box, role="img", aria_label=name)
@@ -62,12 +62,10 @@ def drawing(width: float, height: float, parts: Iterable[str], name: str) -> Mar
 class Plot:
     """Marks between two axes."""
 
-    def __init__(
-        self, x: Axis, y: Axis, *, width: int = WIDTH, height: int = HEIGHT, left: int = 0
-    ) -> None:
-        self.x, self.y, self.width, self.height = x, y, width, height
-        self.left = left or 26 + 7 * max([3, *(len(words) for _, words in y.ticks)])
-        self.right, self.top, self.bottom = width - 14, 8, height - 40
+    def __init__(self, x: Axis, y: Axis) -> None:
+        self.x, self.y = x, y
+        self.left = 8 + DIGIT * max([3, *(len(words) for _, words in y.ticks)])
+        self.right, self.top, self.bottom = WIDTH - 14, 8, HEIGHT - 21
         self.parts: list[str] = []
         self.legend: dict[str, LegendEntry] = {}
         self._draw_axes()
@@ -115,8 +113,8 @@ class Plot:
         self._add(element("path", d=outline, fill=colour, fill_opacity=0.65), colour, name)
 
     def figure(self, title: str, caption: str = "") -> Figure:
-        svg = drawing(self.width, self.height, self.parts, title)
-        return Figure(title, svg, caption, list(self.legend.values()), self.width > WIDTH)
+        svg, legend = drawing(WIDTH, HEIGHT, self.parts, title), list(self.legend.values())
+        return Figure(title, svg, caption, legend, x_title=self.x.title, y_title=self.y.title)
 
     def _pixels(self, x: ArrayLike, y: ArrayLike) -> list[list[float]]:
         pixels = np.column_stack([self.across(x), self.down(y)])
@@ -128,21 +126,18 @@ class Plot:
             self.legend[name] = LegendEntry(name, colour, shape)
 
     def _draw_axes(self) -> None:
-        grid = ""
+        grid, taken = "", -DIGIT
         for value, words in self.x.ticks:
-            x = float(self.across(value))
+            x, half = float(self.across(value)), DIGIT * len(words) / 2
             grid += f"M{x:.1f},{self.top}V{self.bottom}"
-            self.parts.append(text(x, self.bottom + 16, words))
+            if taken + DIGIT <= x - half and x + half <= WIDTH:
+                self.parts.append(text(x, self.bottom + 16, words))
+                taken = x + half
         for value, words in self.y.ticks:
             y = float(self.down(value))
-            grid += f"M{self.left},{y:.1f}H{self.right}"
+            grid += f"M{self.left:.1f},{y:.1f}H{self.right}"
             self.parts.append(text(self.left - 6, y + 4, words, "end"))
-        centre, middle = (self.left + self.right) / 2, (self.top + self.bottom) / 2
         self.parts += [
             element("path", d=grid, class_="grid"),
-            element("path", d=f"M{self.left},{self.bottom}H{self.right}", class_="axis"),
-            text(centre, self.height - 5, shortened(self.x.title, 60), class_="strong"),
-            text(
-                -middle, 11, shortened(self.y.title, 38), class_="strong", transform="rotate(-90)"
-            ),
+            element("path", d=f"M{self.left:.1f},{self.bottom}H{self.right}", class_="axis"),
         ]

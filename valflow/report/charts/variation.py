@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from valflow.report.charts.common import RangeBar, histogram, ranges
-from valflow.report.charts.svg import BLUE, GREY, ORANGE, PALETTE, Figure
+from valflow.report.charts.histogram import histogram
+from valflow.report.charts.svg import BLUE, ORANGE, PALETTE, Figure
+from valflow.report.charts.tracks import RangeBar, ranges
 from valflow.results.study import Coefficients, Scores, StudyResult
 
 FEWEST_FOR_HISTOGRAM = 10
@@ -69,5 +70,5 @@ def segment_figure(result: StudyResult) -> list[Figure]:
     overall = [estimate.value] if estimate and estimate.value is not None else []
     plot = ranges(rows, f"{result.metric}, with its 95% interval", overall)
     for value in overall:
-        plot.vertical(value, GREY, "all rows")
+        plot.vertical(value, "all rows")
     return [plot.figure("")]

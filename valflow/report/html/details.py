@@ -3,9 +3,9 @@
 from valflow.report import sentences
 from valflow.report.charts.scores import whisker, whisker_axis
 from valflow.report.charts.variation import largest_features
-from valflow.report.digits import Digits, p_value
 from valflow.report.listings import MARKS, Listing, Row, leaderboard_key
 from valflow.report.shortlist import dividing_score, leaders, quadrant, standing
+from valflow.results.digits import Digits, p_value
 from valflow.results.study import Series, SplitSize, StudyResult
 
 MOST_FOLDS = 50

@@ -1,7 +1,9 @@
 """A study's report: one page that needs no network and no scripts."""
 
+import math
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from valflow.report import listings, sentences
@@ -10,11 +12,12 @@ from valflow.report.charts.classifier import classifier_figures
 from valflow.report.charts.regressor import regressor_figures
 from valflow.report.charts.split_bars import protocol_figure
 from valflow.report.charts.svg import Figure
-from valflow.report.digits import COUNTS, shortened
 from valflow.report.html import details
+from valflow.report.html.anonymous import anonymous
 from valflow.report.html.templating import render
 from valflow.report.listings import Listing, Row
 from valflow.report.shortlist import ranked
+from valflow.results.digits import COUNTS, shortened
 from valflow.results.study import Ranking, StudyResult
 from valflow.support.phrases import counted, listed
 
@@ -25,6 +28,7 @@ MOST_MESSAGES = 20
 MESSAGE_LENGTH = 1_000
 CONFIG_LENGTH = 200_000
 OPEN_ROWS = 14
+MOST_COLUMNS = 9
 
 
 @dataclass
@@ -34,6 +38,21 @@ class PageTable:
     listing: Listing
     title: str = ""
     folded: bool = False
+
+    @property
+    def parts(self) -> list[Listing]:
+        """The table, in as many parts as a sheet of paper needs. Each repeats the first column."""
+        listing, count = self.listing, len(self.listing.header)
+        if count <= MOST_COLUMNS:
+            return [listing]
+        parts = []
+        for own in np.array_split(np.arange(1, count), math.ceil((count - 1) / (MOST_COLUMNS - 2))):
+            kept = [0, *own.tolist()]
+            rows = [Row([cells[each] for each in kept], kind) for cells, kind in listing.rows]
+            words = tuple(place for place, each in enumerate(kept) if each in listing.words)
+            parts.append(Listing([listing.header[each] for each in kept], rows, [], words))
+        parts[-1].notes = listing.notes
+        return parts
 
 
 @dataclass
@@ -52,7 +71,9 @@ def render_report(
     predictions: pd.DataFrame,
     config_yaml: str,
     ranking: Ranking | None = None,
+    has_identifiers: bool = False,
 ) -> str:
+    result = result if has_identifiers else anonymous(result)
     sections = [
         _protocol(result),
         _leaderboard(result),
@@ -63,8 +84,7 @@ def render_report(
         _stability(result),
     ]
     if ranking:
-        figures, table = [scores.rank_figure(ranking)], PageTable(listings.ranks(ranking))
-        sections.append(PageSection(f"Over {len(ranking.scores)} datasets", "", figures, [table]))
+        sections.insert(0, _ranking(ranking))
     for section in sections:
         section.tables = [table for table in section.tables if table.listing.rows]
     return render(
@@ -77,6 +97,12 @@ def render_report(
     )
 
 
+def _ranking(ranking: Ranking) -> PageSection:
+    intro = "Every model's rank in all the studies of this run. The rest of this page is about one."
+    figures, table = [scores.rank_figure(ranking)], PageTable(listings.ranks(ranking))
+    return PageSection(f"Over {len(ranking.scores)} datasets", intro, figures, [table])
+
+
 def _protocol(result: StudyResult) -> PageSection:
     protocol = result.protocol
     intro = [sentences.sentence(protocol.description)]
@@ -84,9 +110,12 @@ def _protocol(result: StudyResult) -> PageSection:
         intro.append(f"Rows with the same {protocol.group} stay on one side of every split.")
     if protocol.time:
         intro.append(f"Training rows always come earlier in {protocol.time}.")
+    if periods := [each.scored_period for each in protocol.test if each.scored_period]:
+        whole = periods[-1].model_copy(update={"first": periods[0].first})
+        intro.append(f"The test rows are from {sentences.during(whole)}.")
     if protocol.weight:
         intro.append(f"Rows are weighted by {protocol.weight}.")
-    intro.append(sentences.REFITS[protocol.refit])
+    intro.append(sentences.final_fit(result))
     return PageSection("Protocol", " ".join(intro), [protocol_figure(result)])
 
 
@@ -194,7 +223,8 @@ def _facts(result: StudyResult) -> dict[str, str]:
         by_type.setdefault(kind, []).append(name)
     facts = {
         "Run": result.run_id,
-        "Model": result.registered or result.model_uri,
+        "Model": result.model_uri,
+        "Registered as": result.registered,
         "Data digest": result.digest,
         "Features": "; ".join(f"{kind}: {listed(names, 30)}" for kind, names in by_type.items()),
         "Seed": str(result.seed),

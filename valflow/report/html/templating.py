@@ -1,13 +1,15 @@
 """The HTML templates, which escape every value, and a study as a notebook shows it."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from valflow.report import listings, sentences
-from valflow.report.digits import COUNTS
+from valflow.results.digits import COUNTS
 from valflow.results.study import StudyResult
 
 ROWS = 10
@@ -20,7 +22,7 @@ def render(template: str, **values: Any) -> str:
 
 @cache
 def _environment() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
@@ -28,6 +30,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,
     )
+    environment.filters["prose"] = _prose
+    return environment
+
+
+def _prose(text: str) -> Markup:
+    """A message, with what it puts in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def study_html(result: StudyResult) -> str:

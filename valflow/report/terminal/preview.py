@@ -6,9 +6,9 @@ import numpy as np
 from rich.console import Console
 
 from valflow.data.dataset import Dataset
-from valflow.report.digits import number, span
 from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import say, show, show_findings
+from valflow.results.digits import number, span
 from valflow.results.folds import SplitPlan
 from valflow.results.study import Finding
 from valflow.support.phrases import counted, listed

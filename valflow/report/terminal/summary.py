@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from valflow.report import listings, sentences
-from valflow.report.digits import COUNTS, Digits, shortened
 from valflow.report.listings import Listing, Row
+from valflow.report.shortlist import leaders
 from valflow.report.terminal.screen import fits, plain, say, say_some, show, show_findings
+from valflow.results.digits import COUNTS, Digits, shortened
 from valflow.results.study import Ranking, RunResult, StudyResult
 from valflow.support.phrases import counted
 from valflow.support.secrets import redact
@@ -73,9 +74,22 @@ def _print_study(result: StudyResult, console: Console) -> None:
         say(console, f"Registered as {result.registered}")
 
 
+def _worth_showing(result: StudyResult) -> list[str]:
+    """All but the regression metrics that nobody asked for and that these rows leave undefined."""
+    if result.named_metrics is None or result.task == "classification":
+        return list(result.directions)
+    scores = [result.baseline.val, *(each.val for _, each in leaders(result, LEADERS))]
+    return [
+        name
+        for name in result.directions
+        if name in result.named_metrics
+        or not any(each[name].undefined for each in [*scores, result.test or scores[0]])
+    ]
+
+
 def _widest_leaderboard(result: StudyResult, console: Console) -> Listing:
     """The leaderboard with as many of the other metrics as fit on a line."""
-    others = [name for name in result.directions if name != result.metric]
+    others = [name for name in _worth_showing(result) if name != result.metric]
     listing = listings.leaderboard(result, LEADERS, [])
     for count in range(1, len(others) + 1):
         wider = listings.leaderboard(result, LEADERS, others[:count])
@@ -88,7 +102,7 @@ def _widest_leaderboard(result: StudyResult, console: Console) -> Listing:
 def _print_estimates(result: StudyResult, console: Console) -> None:
     say(console, f", {sentences.why_chosen(result)}.", "bold", label=f"Chosen: {result.chosen}")
     counts = [name for name in result.estimates if name in COUNTS and name != result.metric]
-    metrics = [name for name in result.directions if name not in counts]
+    metrics = [name for name in _worth_showing(result) if name not in counts]
     listing = listings.estimates(result, metrics[:METRICS])
     if more := len(metrics) - len(listing.rows):
         listing.notes.append(f"The report has {counted(more, 'more metric')}.")

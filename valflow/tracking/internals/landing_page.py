@@ -1,49 +1,104 @@
-"""The page that `valflow ui` opens: it sets up the browser, then goes to the latest leaderboard.
+"""What `valflow ui` adds to MLflow's page, so that a view outlasts Back and a reload.
 
-A new browser starts in MLflow's GenAI view, which hides descriptions, with an assistant over half
-the window and no score in any table. MLflow keeps these choices in the browser alone.
+MLflow applies a saved view once, moves its search into the address, and from then on takes the
+columns and charts from the browser's storage. The script answers that reading with the view's.
 """
 
+import contextlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
-from valflow.tracking.internals.views import VIEW_TAG, link, tables_of, view_key, view_link
-from valflow.tracking.store.store import every
+from mlflow.exceptions import MlflowException
+
+from valflow.tracking.internals import views
 from valflow.tracking.store.stored import find_studies
+from valflow.tracking.writer import front_page
 
-_PAGE = """<!doctype html><title>MLflow</title><script>
-const { tables, page } = SETTINGS;
-try {
-  localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
-  localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
-  for (const [id, table] of Object.entries(tables)) {
-    const key = `MLflowLocalStorage-1.1-ExperimentPage-["${id}"]-ReactComponentState`;
-    const state = JSON.parse(localStorage.getItem(key)) ?? {};
-    // Someone who has picked metrics to show keeps them.
-    if (!state.selectedColumns?.some((column) => column.startsWith("metrics."))) {
-      localStorage.setItem(key, JSON.stringify({ ...state, ...table }));
-    }
+LANDING_PATH, STATE_PATH = "/valflow", "/valflow/state"
+
+_SCRIPT = """<script>(() => {
+const { latest, landing, statePath } = SETTINGS;
+const keyInAddress = () =>
+  new URLSearchParams(location.hash.split("?")[1]).get("viewStateShareKey") ?? "";
+// This tab came for the latest leaderboard, and there is a later one now.
+const cameFor = new URLSearchParams(location.search).get("latest");
+if (cameFor && cameFor === keyInAddress() && cameFor !== latest) location.replace(landing);
+
+// A new browser starts in the GenAI view, with an assistant over half the window.
+localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
+localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
+
+const read = Storage.prototype.getItem;
+Storage.prototype.getItem = function (name) {
+  const stored = read.call(this, name);
+  const experiment = /-ExperimentPage-\\["(\\d+)"\\]-/.exec(name)?.[1];
+  const own = experiment ? JSON.parse(stored) : null;
+  const hasScores = own?.selectedColumns?.some((column) => column.startsWith("metrics."));
+  if (!experiment || (hasScores && !keyInAddress())) return stored;
+  const request = new XMLHttpRequest();  // MLflow reads its state synchronously
+  const query = new URLSearchParams({ experiment, key: keyInAddress() });
+  request.open("GET", `${statePath}?${query}`, false);
+  try {
+    request.send();
+    return JSON.stringify({ ...own, ...JSON.parse(request.responseText) });
+  } catch {
+    return stored;
   }
-} finally {
-  location.replace("./" + page);
+};
+
+// Between two views of one experiment, MLflow does not read its state again.
+let shown = keyInAddress();
+for (const method of ["pushState", "replaceState"]) {
+  const change = history[method];
+  history[method] = function (...given) {
+    change.apply(this, given);
+    shown = keyInAddress();
+  };
 }
-</script>"""
+addEventListener("popstate", () => {
+  if (shown && shown !== keyInAddress() && /\\/runs\\?/.test(location.hash)) location.reload();
+  shown = keyInAddress();
+});
+})()</script>"""
 
 
-def landing_page(client: Any) -> str:
-    experiments = every(client.search_experiments)
-    tables = {each.experiment_id: table for each in experiments if (table := tables_of(each.tags))}
-    settings = json.dumps({"tables": tables, "page": latest_page(client)})
-    return _PAGE.replace("SETTINGS", settings.replace("<", "\\u003c"))
+def with_script(index: str, client: Any) -> str:
+    """MLflow's page, with the script ahead of its own."""
+    settings = {"latest": _latest_key(client), "landing": LANDING_PATH, "statePath": STATE_PATH}
+    return index.replace("<head>", "<head>" + _SCRIPT.replace("SETTINGS", json.dumps(settings)), 1)
+
+
+def landing_address(client: Any) -> str:
+    """Where the printed link leads. On the way, the views of deleted studies go."""
+    for study in find_studies(client):
+        experiment = client.get_experiment(study.info.experiment_id)
+        folds = client.get_experiment_by_name(f"{experiment.name}-folds")
+        with contextlib.suppress(MlflowException):  # a store that may only be read
+            front_page.tidy(client, experiment.experiment_id, folds and folds.experiment_id)
+    return f"/?latest={_latest_key(client)}{latest_page(client)}"
 
 
 def latest_page(client: Any) -> str:
     """The leaderboard of the study that finished last; without one, the list of experiments."""
     latest = find_studies(client)
     if not latest:
-        return link("experiments")
-    study, key = latest[0].info, view_key(latest[0].data.tags["valflow.dataset"])
-    if study.run_id in client.get_experiment(study.experiment_id).tags.get(VIEW_TAG + key, ""):
-        return view_link(study.experiment_id, key)
-    # The view is gone, or is that of a later study which has been deleted.
-    return link(f"experiments/{study.experiment_id}/runs/{study.run_id}")
+        return views.link("experiments")
+    study = latest[0].info
+    tags = client.get_experiment(study.experiment_id).tags
+    for key in sorted(tags, key=lambda each: study.run_id not in each):  # its own first
+        if key.startswith(views.VIEW_TAG) and f"'{study.run_id}'" in tags[key]:
+            return views.view_link(study.experiment_id, key.removeprefix(views.VIEW_TAG))
+    return views.link(f"experiments/{study.experiment_id}/runs/{study.run_id}")
+
+
+def page_state(tags: Mapping[str, str], key: str) -> dict[str, Any]:
+    """A view's state. A page that names no view gets the list of studies, or the latest folds."""
+    if key:
+        return views.state_of(tags, key)
+    latest = views.view_key(next(iter(views.viewed_studies(tags)), None))
+    return views.state_of(tags, views.STUDIES) or views.state_of(tags, latest)
+
+
+def _latest_key(client: Any) -> str:
+    return "".join(views.view_key(each.info.run_id) for each in find_studies(client))

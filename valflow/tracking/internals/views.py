@@ -10,51 +10,88 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from valflow.results.study import StudyResult
-from valflow.support.digests import short_digest
 from valflow.tracking.keys import param_key, safe_key
 
 VIEW_TAG = "mlflow.sharedViewState."
-STUDIES = "studies"
-_LATEST = "latest-"
+STUDIES, OF_STUDY = "studies", "study-"
+STANDING_TAG, OUTCOME_TAG = "valflow.standing", "valflow.outcome"
+ORDER = "leaderboard_order"
 MOST_PARAMS, LONGEST_PARAM = 20, 80  # MLflow refuses a tag of over 20,000 characters
 MOST_METRICS = 6
-MOST_LINES = 30  # past this many candidates, charts start with the best 20
+MOST_LINES = 30  # past this many candidates, charts start with the first 20
+MOST_POINTS = 320  # that the UI asks for, of one line
 NAME_COLUMN = "attributes.`Run Name`"
 NARROWEST_NAME, WIDEST_NAME = 190, 400  # pixels
 
 _UNSMOOTHED_STEPS: dict[str, Any] = {"xAxisKey": "step", "lineSmoothness": 0}
 
 
-def saved_views(result: StudyResult, folds_experiment: bool) -> dict[str, str]:
-    """The experiment tags to set when a study ends. It replaces the views of its dataset."""
-    key, dataset = view_key(result.dataset), result.dataset[:100]
-    if folds_experiment:
-        return _view(key, f"Folds: {dataset}", _folds(result))
-    return {
-        **_view(STUDIES, "Studies", _studies(result)),
-        **_view(key, f"Leaderboard: {dataset}", _leaderboard(result)),
+def view_key(run_id: str | None) -> str:
+    """Each study has its own, so that a page left open never shows one under another's name."""
+    return f"{OF_STUDY}{run_id}"
+
+
+def leaderboard_view(result: StudyResult, study_name: str) -> dict[str, str]:
+    metric = result.metric
+    columns = [
+        _column("tags", STANDING_TAG),
+        *(_column("metrics", key) for key in ("rank", f"val_{metric}_mean", f"val_{metric}_std")),
+        *(_column("params", name) for name in _hyperparameters(result)),
+        _column("metrics", f"train_{metric}_mean"),
+        *(_column("metrics", f"val_{name}_mean") for name in _metrics(result)[1:]),
+    ]
+    table = _table(columns, (each.name for each in result.candidates))
+    is_raced = any(each.status == "dropped" for each in result.candidates)
+    table["columnWidths"][columns[0]] = 230 if is_raced else 150
+    state = {**candidates_search(result), **table, **_charts(result)}
+    return _view(view_key(result.run_id), f"Leaderboard: {study_name}", state)
+
+
+def folds_view(result: StudyResult, study_name: str) -> dict[str, str]:
+    sides = ["val", "train", *(["test"] if result.test else [])]
+    places = ["fold", *(["test_split"] if len(result.protocol.test) > 1 else [])]
+    columns = [
+        *(_column("metrics", f"{side}_{result.metric}") for side in sides),
+        *(_column("params", name) for name in [*places, *_hyperparameters(result)]),
+    ]
+    names = (f"{each.name} / fold 100" for each in result.candidates)
+    state = {**folds_search(result), **_table(columns, names)}
+    return _view(view_key(result.run_id), f"Folds: {study_name}", state)
+
+
+def studies_view(result: StudyResult, tags: Mapping[str, str]) -> dict[str, str]:
+    """It keeps the estimates that the experiment's view has, for the studies that went by those."""
+    own = [_column("metrics", f"estimate_{result.metric}{part}") for part in ("", "_low", "_high")]
+    earlier = state_of(tags, STUDIES).get("selectedColumns", [])
+    scores = list(dict.fromkeys([*own, *(each for each in earlier if each.startswith("metrics."))]))
+    columns = [
+        _column("tags", OUTCOME_TAG),
+        _column("params", "metric"),
+        *scores[: 3 * MOST_METRICS],
+        *(_column("params", name) for name in ("chosen", "protocol", "rows")),
+        "attributes.`Models`",
+    ]
+    table = _table(columns)
+    table["columnWidths"] |= {
+        NAME_COLUMN: WIDEST_NAME,
+        columns[0]: 160,
+        "params.`chosen`": 240,
+        "params.`protocol`": 340,
     }
+    return _view(STUDIES, "Studies", {"searchFilter": "tags.`valflow.kind` = 'study'", **table})
 
 
-def view_key(dataset: str) -> str:
-    return _LATEST + short_digest(dataset)
+def state_of(tags: Mapping[str, str], key: str) -> dict[str, Any]:
+    """Empty if there is no such view, or the UI has compressed it in saving it again."""
+    state = json.loads(tags.get(VIEW_TAG + key, "{}")).get("state", "")
+    return dict(json.loads(state)) if state.startswith("{") else {}
 
 
-def tables_of(tags: Mapping[str, str]) -> dict[str, Any]:
-    """The columns of all of valflow's views in an experiment, for its pages that use no view."""
-    ours = (VIEW_TAG + STUDIES, VIEW_TAG + _LATEST)
-    views = [json.loads(tags[key]) for key in sorted(tags) if key.startswith(ours)]
-    # The UI compresses the state of a view that someone has saved again.
-    states = [json.loads(each["state"]) for each in views if each["state"].startswith("{")]
-    if not states:
-        return {}
-    table = _table([column for state in states for column in state["selectedColumns"]])
-    widths = table["columnWidths"]
-    for state in states:
-        widths |= {
-            key: max(each, widths.get(key, 0)) for key, each in state["columnWidths"].items()
-        }
-    return table
+def viewed_studies(tags: Mapping[str, str]) -> list[str]:
+    """The run ids of the studies that have a view in an experiment, the newest first."""
+    keys = [key for key in tags if key.startswith(VIEW_TAG + OF_STUDY)]
+    keys.sort(key=lambda key: -json.loads(tags[key])["createdAt"])
+    return [key.removeprefix(VIEW_TAG + OF_STUDY) for key in keys]
 
 
 def link(page: str, **query: Any) -> str:
@@ -66,66 +103,36 @@ def link(page: str, **query: Any) -> str:
     return f"#/{page}?{urlencode(values, quote_via=quote)}"
 
 
-def view_link(experiment_id: str, key: str) -> str:
-    return link(f"experiments/{experiment_id}/runs", viewStateShareKey=key)
+def view_link(experiment_id: str, key: str, **search: Any) -> str:
+    """With a `search`, MLflow itself passes the view over; `valflow ui` still shows its columns."""
+    return link(f"experiments/{experiment_id}/runs", viewStateShareKey=key, **search)
 
 
 def candidates_search(result: StudyResult) -> dict[str, Any]:
-    """A study's candidates and baseline, best first."""
+    """A study's candidates and baseline: the chosen one, then the best first."""
     wanted = f"tags.`mlflow.parentRunId` = '{result.run_id}'"
-    return _sorted(result, wanted, f"val_{result.metric}_mean")
+    return _sorted(wanted, ORDER, ascending=True)
 
 
-def folds_search(result: StudyResult, candidate_run_id: str | None = None) -> dict[str, Any]:
-    """The validation folds of a study, or of one of its candidates, best first."""
+def folds_search(
+    result: StudyResult, kind: str = "fold", candidate_run_id: str | None = None
+) -> dict[str, Any]:
+    """The fold runs of one kind of a study, or of one of its candidates, best first."""
     if candidate_run_id is None:
         owner = f"tags.`valflow.study` = '{result.run_id}'"
     else:
         owner = f"tags.`mlflow.parentRunId` = '{candidate_run_id}'"
-    return _sorted(result, f"{owner} and tags.`valflow.kind` = 'fold'", f"val_{result.metric}")
+    metric = f"{'test' if kind == 'test_fold' else 'val'}_{result.metric}"
+    return _sorted(f"{owner} and tags.`valflow.kind` = '{kind}'", metric, result.sign < 0)
 
 
-def _sorted(result: StudyResult, wanted: str, metric: str) -> dict[str, Any]:
+def _sorted(wanted: str, metric: str, ascending: bool) -> dict[str, Any]:
     # Unless runs are sorted by a metric, the UI folds them away under their parents.
     return {
         "searchFilter": wanted,
         "orderByKey": _column("metrics", metric),
-        "orderByAsc": result.sign < 0,
+        "orderByAsc": ascending,
     }
-
-
-def _leaderboard(result: StudyResult) -> dict[str, Any]:
-    metric = result.metric
-    columns = [
-        *(_column("metrics", f"val_{metric}_{part}") for part in ("mean", "std")),
-        "tags.`valflow.chosen`",
-        *(_column("params", name) for name in _hyperparameters(result)),
-        _column("metrics", f"train_{metric}_mean"),
-        *(_column("metrics", f"val_{name}_mean") for name in _metrics(result)[1:]),
-    ]
-    names = (each.name for each in result.candidates)
-    return {**candidates_search(result), **_table(columns, names), **_charts(result)}
-
-
-def _folds(result: StudyResult) -> dict[str, Any]:
-    columns = [
-        *(_column("metrics", f"{side}_{result.metric}") for side in ("val", "train")),
-        *(_column("params", name) for name in ["fold", *_hyperparameters(result)]),
-    ]
-    names = (f"{each.name} / fold 100" for each in result.candidates)
-    return {**folds_search(result), **_table(columns, names)}
-
-
-def _studies(result: StudyResult) -> dict[str, Any]:
-    scores = [f"estimate_{result.metric}{part}" for part in ("", "_low", "_high")]
-    columns = [
-        *(_column("metrics", name) for name in scores),
-        *(_column("params", name) for name in ("chosen", "protocol", "rows")),
-        "attributes.`Models`",
-    ]
-    table = _table(columns, [result.dataset])
-    table["columnWidths"] |= {"params.`chosen`": 240, "params.`protocol`": 340}
-    return {"searchFilter": "tags.`valflow.kind` = 'study'", **table}
 
 
 def _metrics(result: StudyResult) -> list[str]:
@@ -159,9 +166,11 @@ def _width(text: str) -> int:
 
 def _charts(result: StudyResult) -> dict[str, Any]:
     """A section above the one where the UI draws every metric, in alphabetical order."""
-    own, rest = "Fold by fold", "Model metrics"
+    own, rest, folds = "Fold by fold", "Model metrics", len(result.protocol.validation)
+    if folds > MOST_POINTS:
+        own += f": {MOST_POINTS} of {folds:,} drawn"
     charts = [{"type": "BAR", "metricKey": safe_key(f"val_{result.metric}_mean")}]
-    if len(result.protocol.validation) > 1:
+    if folds > 1:
         by_fold = {"type": "LINE", "metricKey": safe_key(f"val_{result.metric}_by_fold")}
         charts.insert(0, by_fold | _UNSMOOTHED_STEPS)
     return {

@@ -3,15 +3,20 @@
 import re
 from collections.abc import Mapping
 
-from valflow.report.digits import Digits
+from valflow.report.sentences import final_fit, why_chosen
 from valflow.report.shortlist import ranked
+from valflow.results.digits import Digits
 from valflow.results.study import BaselineResult, CandidateResult, Finding, StudyResult
+from valflow.support.phrases import listed
 from valflow.tracking.internals import views
 from valflow.tracking.keys import safe_key
 
 LONGEST = 7_900  # MLflow cuts a tag at 8,000 characters
+LONGEST_OF_VERSION = 4_900  # a model version's description has a column of 5,000
 MOST_CANDIDATES = 10  # in a study's table, and in its links that compare
 MOST_FOLDS = 50  # in a link that compares
+
+EXPERIMENT_OPENING = "valflow · "  # a description that starts otherwise is the user's own
 
 Entry = CandidateResult | BaselineResult
 
@@ -24,31 +29,31 @@ def study_description(
 ) -> str:
     best = _best_first(result)[:MOST_CANDIDATES]
     entries: list[Entry] = [*best, result.baseline]
+    key = views.view_key(result.run_id)
     links = {
+        "Leaderboard": views.view_link(experiment_id, key),
         **_outcome_links(result, experiment_id),
-        "Candidates": views.link(
-            f"experiments/{experiment_id}/runs", **views.candidates_search(result)
-        ),
         **_comparing_links(result, entries, experiment_id, "Compare the best"),
     }
     if folds_experiment_id and any(fold_run_ids.values()):
-        links["Fold runs"] = views.link(
-            f"experiments/{folds_experiment_id}/runs", **views.folds_search(result)
-        )
+        links["Fold runs"] = views.view_link(folds_experiment_id, key)
+        links |= _test_links(result, folds_experiment_id)
         folds = [fold_run_ids.get(each.name, []) for each in best]
         # Only whole candidates: a box drawn from some of the folds would mislead.
         if whole := folds[: MOST_FOLDS // max(1, *map(len, folds))]:
             runs = [run for runs in whole for run in runs]
             links["Compare folds"] = _compare(runs, folds_experiment_id)
+    # A link that outlasts the study's view.
+    links["Candidate runs"] = views.view_link(experiment_id, key, **views.candidates_search(result))
     links["All studies"] = views.view_link(experiment_id, views.STUDIES)
     lines = [
         _link_line(links),
+        *(f"\n**Requirement missed**: {_text(each, 200)}" for each in result.unmet[:5]),
         f"\n{_text(result.verdict, 600) or f'Chosen: {_text(result.chosen)}.'}",
         f"\n{_text(result.protocol.description, 300)}; {result.rows:,} rows.",
         f"\n| Candidate | Validation {_text(result.metric)} | Training |\n|---|---|---|",
         *(_row(result, each, experiment_id) for each in entries),
-        "\n**Findings**\n" if result.unmet or result.findings else "",
-        *(f"- **Requirement missed**: {_text(each, 200)}" for each in result.unmet),
+        "\n**Findings**\n" if result.findings else "",
         *map(_finding_line, result.findings),
     ]
     return _fitted(lines)
@@ -61,10 +66,13 @@ def candidate_description(
     folds_experiment_id: str | None,
     fold_run_ids: list[str],
 ) -> str:
-    is_chosen, links = entry.name == result.chosen, {}
+    is_chosen, key = entry.name == result.chosen, views.view_key(result.run_id)
+    links = {"Leaderboard": views.view_link(experiment_id, key)}
     if folds_experiment_id and fold_run_ids:
-        search = views.folds_search(result, entry.run_id)
-        links["Fold runs"] = views.link(f"experiments/{folds_experiment_id}/runs", **search)
+        search = views.folds_search(result, candidate_run_id=entry.run_id)
+        links["Fold runs"] = views.view_link(folds_experiment_id, key, **search)
+        if is_chosen:
+            links |= _test_links(result, folds_experiment_id)
         if len(fold_run_ids) > 1:
             which = "its" if len(fold_run_ids) <= MOST_FOLDS else f"its first {MOST_FOLDS}"
             links[f"Compare {which} folds"] = _compare(
@@ -73,9 +81,48 @@ def candidate_description(
     rival = result.baseline if is_chosen else result.chosen_candidate
     label = "Compare with the baseline" if is_chosen else "Compare with the chosen one"
     links |= _comparing_links(result, [entry, rival], experiment_id, label)
-    links |= _outcome_links(result, experiment_id)
+    links |= _outcome_links(result, experiment_id, with_model=is_chosen)
     links["Study"] = views.link(f"experiments/{experiment_id}/runs/{result.run_id}")
     return _fitted([_link_line(links), "\n" + _standing(result, entry)])
+
+
+def model_description(result: StudyResult, inputs: Mapping[str, str]) -> str:
+    """For the final model and its registered versions."""
+    chosen, data = result.chosen_candidate, f"{_text(result.dataset)} (digest {result.digest[:12]})"
+    by_type: dict[str, list[str]] = {}
+    for name, kind in inputs.items():
+        by_type.setdefault(kind, []).append(_text(name))
+    lines = [
+        f"**{_text(chosen.name, 200)}** ({_text(chosen.estimator)}) predicts "
+        f"{_text(listed(result.target), 200)} from {data}. {_text(final_fit(result), 200)}",
+        *(f"\n**Requirement missed**: {_text(each, 200)}" for each in result.unmet[:5]),
+        f"\n{_text(result.verdict, 600)}",
+        "\n**Inputs**\n",
+        *(f"- {kind}: {listed(names, 60)}" for kind, names in by_type.items()),
+    ]
+    return _fitted(lines, LONGEST_OF_VERSION)
+
+
+def experiment_description(experiment_id: str, studies: Mapping[str, str]) -> str:
+    """`studies` maps the run id of each dataset's latest study to its name."""
+    links = {
+        f"Latest leaderboard: {_text(name)}": views.view_link(experiment_id, views.view_key(run_id))
+        for run_id, name in list(studies.items())[:MOST_CANDIDATES]
+    }
+    links["All studies"] = views.view_link(experiment_id, views.STUDIES)
+    hint = "If Back loses the scores, open it again and click Override saved view."
+    return f"{EXPERIMENT_OPENING}{_link_line(links)} · {hint}"
+
+
+def _test_links(result: StudyResult, folds_experiment_id: str) -> dict[str, str]:
+    kinds = {"Test folds": "test_fold"} if result.test else {}
+    if len(result.protocol.test) > 1:
+        kinds["Inner folds"] = "inner_fold"
+    key = views.view_key(result.run_id)
+    return {
+        label: views.view_link(folds_experiment_id, key, **views.folds_search(result, kind))
+        for label, kind in kinds.items()
+    }
 
 
 def _best_first(result: StudyResult) -> list[CandidateResult]:
@@ -83,10 +130,12 @@ def _best_first(result: StudyResult) -> list[CandidateResult]:
     return sorted([*ranked(result), *failed], key=lambda each: each.name != result.chosen)
 
 
-def _outcome_links(result: StudyResult, experiment_id: str) -> dict[str, str]:
+def _outcome_links(
+    result: StudyResult, experiment_id: str, with_model: bool = True
+) -> dict[str, str]:
     experiment = f"experiments/{experiment_id}"
     links = {"Report": views.link(f"{experiment}/runs/{result.run_id}/artifacts/report.html")}
-    if result.model_uri:
+    if result.model_uri and with_model:
         links["Final model"] = views.link(
             f"{experiment}/models/{result.model_uri.rpartition('/')[2]}"
         )
@@ -100,7 +149,8 @@ def _comparing_links(
     links = {label: _compare(runs, experiment_id)}
     if len(result.protocol.validation) > 1:
         key = safe_key(f"val_{result.metric}_by_fold")
-        links["Fold by fold"] = views.link(
+        is_whole = len(result.protocol.validation) <= views.MOST_POINTS
+        links["Fold by fold" if is_whole else "Fold by fold (a sample)"] = views.link(
             "metric",
             runs=runs,
             metric=f'"{key}"',
@@ -137,14 +187,20 @@ def _row(result: StudyResult, entry: Entry, experiment_id: str) -> str:
 
 
 def _standing(result: StudyResult, entry: CandidateResult) -> str:
-    if entry.status != "ok":
+    if entry.status in ("failed", "timeout"):
         return f"**{entry.status.capitalize()}.** {_text(entry.error or '', 600)}"
-    if entry.name == result.chosen:
-        role = "**Chosen.**"
-    else:
-        role = f"Not chosen: the final model is {_text(result.chosen)}."
     val, train = _both_sides(result, entry)
-    return f"{role} Validation {_text(result.metric)} {val}; training {train}."
+    scores = (
+        f"This candidate's {_text(result.metric)} is {val} in validation and {train} in training"
+    )
+    if entry.name == result.chosen:
+        return f"**Chosen**, as {_text(why_chosen(result), 200)}. {scores}."
+    if entry.status == "dropped":
+        folds = f"{entry.folds_run:,} of the {len(result.protocol.validation):,} folds"
+        scores = f"**Dropped in the race** after {folds}, being behind. {scores}, on those folds"
+    else:
+        scores = f"**Not chosen.** {scores}"
+    return f"{scores}. The study chose {_text(result.chosen)}."
 
 
 def _both_sides(result: StudyResult, entry: Entry) -> tuple[str, str]:
@@ -159,7 +215,7 @@ def _text(text: str, longest: int = 80) -> str:
     return re.sub(r"[\\`*_\[\]<>&|~#@:!$]|^[-+=]|(?<=www)\.", lambda m: f"&#{ord(m[0])};", line)
 
 
-def _fitted(lines: list[str]) -> str:
+def _fitted(lines: list[str], longest: int = LONGEST) -> str:
     """As many whole lines as MLflow will keep."""
     text = "\n".join(lines)
-    return text.rstrip() if len(text) <= LONGEST else text[:LONGEST].rpartition("\n")[0]
+    return text.rstrip() if len(text) <= longest else text[:longest].rpartition("\n")[0]

@@ -1,30 +1,60 @@
 """Logs and registers a study's one model. Each step finds what an earlier attempt has done."""
 
 import json
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import LoggedModel, LoggedModelOutput, LoggedModelStatus
+from mlflow.entities import Dataset, LoggedModel, LoggedModelOutput, LoggedModelStatus, Metric
 from mlflow.exceptions import MlflowException
 
 from valflow.serving.folder import ModelPackage
 from valflow.serving.save import save_model
+from valflow.tracking.keys import safe_key
 from valflow.tracking.store.store import Store, every
+from valflow.tracking.writer.layout import DESCRIPTION_TAG, Metrics
+from valflow.tracking.writer.run_record import LONGEST_NAME, LONGEST_PARAM
 
-MODEL_NAME = "model"
 CANDIDATE_TAG = "valflow.candidate"
 
 
-def reserve(client: Any, experiment_id: str, run_id: str, tags: dict[str, str]) -> LoggedModel:
+def reserve(
+    client: Any,
+    experiment_id: str,
+    run_id: str,
+    name: str,
+    params: dict[str, str],
+    tags: dict[str, str],
+) -> LoggedModel:
     """An earlier attempt's model is taken over, unless that attempt chose another candidate."""
-    wanted = f"source_run_id = '{run_id}' AND name = '{MODEL_NAME}'"
+    wanted = f"source_run_id = '{run_id}'"
     for model in list(every(client.search_logged_models, [experiment_id], wanted)):
-        if model.tags.get(CANDIDATE_TAG) == tags[CANDIDATE_TAG]:
+        if (candidate := model.tags.get(CANDIDATE_TAG)) == tags[CANDIDATE_TAG]:
             return model
-        if model.status != LoggedModelStatus.READY:
+        if candidate and model.status != LoggedModelStatus.READY:
             client.delete_logged_model(model.model_id)
-    return client.create_logged_model(experiment_id, MODEL_NAME, run_id, tags=tags)
+    name = re.sub(r"""[/\\:.%"']""", "_", name)[:LONGEST_NAME]  # MLflow refuses these
+    params = {safe_key(key): text[:LONGEST_PARAM] for key, text in params.items()}
+    return client.create_logged_model(experiment_id, name, run_id, tags=tags, params=params)
+
+
+def describe(
+    client: Any, model: LoggedModel, description: str, scores: Metrics, dataset: Dataset, time: int
+) -> None:
+    """At the `time` of the study's own scores, these add no second point to its run."""
+    client.set_logged_model_tags(model.model_id, {DESCRIPTION_TAG: description})
+    whose = {
+        "model_id": model.model_id,
+        "dataset_name": dataset.name,
+        "dataset_digest": dataset.digest,
+    }
+    metrics = [
+        Metric(safe_key(key), value, time, 0, **whose)
+        for key, value in scores.items()
+        if value is not None
+    ]
+    client.log_batch(model.source_run_id, metrics)
 
 
 def save(store: Store, model: LoggedModel, package: ModelPackage) -> None:
@@ -34,7 +64,7 @@ def save(store: Store, model: LoggedModel, package: ModelPackage) -> None:
     client, run_id, model_id = store.client, model.source_run_id, model.model_id
     with tempfile.TemporaryDirectory() as folder:
         save_model(
-            package, Path(folder), run_id=run_id, model_id=model_id, artifact_path=MODEL_NAME
+            package, Path(folder), run_id=run_id, model_id=model_id, artifact_path=model.name
         )
         store.files_at(model.artifact_location).log_artifacts(folder)
     outputs = client.get_run(run_id).outputs
@@ -43,7 +73,14 @@ def save(store: Store, model: LoggedModel, package: ModelPackage) -> None:
     client.finalize_logged_model(model_id, LoggedModelStatus.READY)
 
 
-def register(client: Any, model: LoggedModel, name: str, alias: str | None) -> str:
+def register(
+    client: Any,
+    model: LoggedModel,
+    name: str,
+    alias: str | None,
+    description: str,
+    tags: dict[str, str],
+) -> str:
     try:
         client.create_registered_model(name)
     except MlflowException as error:
@@ -54,7 +91,11 @@ def register(client: Any, model: LoggedModel, name: str, alias: str | None) -> s
     of_study = every(client.search_model_versions, f"run_id = '{run_id}'")
     versions = [each for each in of_study if each.source == source]
     if not any(each.name == name for each in versions):
-        versions.append(client.create_model_version(name, source, run_id, model_id=model_id))
+        versions.append(
+            client.create_model_version(
+                name, source, run_id, tags, description=description, model_id=model_id
+            )
+        )
     version = next(each.version for each in versions if each.name == name)
     # MLflow's UI links a model to its versions through this tag.
     listed = [{"name": each.name, "version": each.version} for each in versions]

@@ -5,9 +5,13 @@ import getpass
 import subprocess
 from pathlib import Path
 
+from valflow.results.digits import Digits
 from valflow.results.study import BaselineResult, CandidateResult, Comparison, Scores, StudyResult
 from valflow.support.digests import short_digest
+from valflow.tracking.internals.views import OUTCOME_TAG
+from valflow.tracking.keys import safe_key
 from valflow.tracking.messages import FoldEvent, StudyStart
+from valflow.tracking.writer.study_names import config_params
 
 FORMAT = 1  # of this layout and of the artifacts
 FORMAT_TAG = "valflow.format"
@@ -18,7 +22,9 @@ MODEL_TAG = "valflow.model"
 # Set only when they apply, so those of an earlier attempt may have to go.
 PASSING_TAGS = (ERROR_TAG, "valflow.undefined", "valflow.finding.", "valflow.unmet", "valflow.tied")
 
-RUN_STATUS = {"ok": "FINISHED", "failed": "FAILED", "timeout": "FAILED", "dropped": "KILLED"}
+RUN_STATUS = {"ok": "FINISHED", "failed": "FAILED", "timeout": "FAILED", "dropped": "FINISHED"}
+COLOUR_TAG = "mlflow.runColor"
+MISSED_COLOUR = "#d32f2f"
 
 Metrics = dict[str, float | None]
 
@@ -33,7 +39,7 @@ def user_tag() -> dict[str, str]:
 def study_params(start: StudyStart) -> dict[str, str]:
     own = {"dataset": start.dataset, "task": start.task, "rows": str(start.rows)}
     own |= {"metric": start.metric, "direction": start.direction, "protocol": start.protocol}
-    return start.params | own
+    return config_params(start) | start.params | own
 
 
 def study_tags(start: StudyStart) -> dict[str, str]:
@@ -45,12 +51,17 @@ def study_tags(start: StudyStart) -> dict[str, str]:
     return tags
 
 
-def study_metrics(result: StudyResult) -> Metrics:
-    metrics = _test_metrics(result.test)
+def estimate_metrics(result: StudyResult) -> Metrics:
+    metrics: Metrics = {}
     for name, estimate in result.estimates.items():
         metrics[f"estimate_{name}"] = estimate.value
         metrics[f"estimate_{name}_low"] = estimate.low
         metrics[f"estimate_{name}_high"] = estimate.high
+    return metrics
+
+
+def study_metrics(result: StudyResult) -> Metrics:
+    metrics = _test_metrics(result.test) | estimate_metrics(result)
     for best in result.per_model:
         metrics[f"best_of_{best.model}_{result.metric}"] = best.score
     metrics["test_looks"] = result.test_looks if result.test else None
@@ -62,6 +73,8 @@ def conclusion_tags(result: StudyResult) -> dict[str, str]:
         "valflow.choice": result.chosen,
         "valflow.verdict": result.verdict,
         "valflow.unmet": "\n".join(result.unmet),
+        OUTCOME_TAG: _outcome(result),
+        COLOUR_TAG: MISSED_COLOUR if result.unmet else None,
         MODEL_TAG: result.model_uri,
         "valflow.registered": result.registered,
     }
@@ -69,6 +82,12 @@ def conclusion_tags(result: StudyResult) -> dict[str, str]:
         messages = [finding.message for finding in result.findings if finding.code == code]
         tags[f"valflow.finding.{code}"] = "\n".join(messages)
     return {key: text for key, text in tags.items() if text}
+
+
+def _outcome(result: StudyResult) -> str:
+    if result.unmet:
+        return "requirement missed"
+    return "registered" if result.registered else "finished"
 
 
 def summary_metrics(result: StudyResult, scored: CandidateResult | BaselineResult) -> Metrics:
@@ -100,6 +119,14 @@ def candidate_tags(result: StudyResult, candidate: CandidateResult) -> dict[str,
     ]:
         tags["valflow.undefined"] = "\n".join(reasons)
     return tags
+
+
+def version_tags(result: StudyResult) -> dict[str, str]:
+    """The registry lists a version's tags, so these are what versions are told apart by."""
+    estimate, digits = result.estimates[result.metric], Digits.of(result, result.metric)
+    tags = {"candidate": result.chosen[:500], "dataset": result.dataset[:500]}
+    interval = f" ({digits.interval(estimate)})" if estimate.low is not None else ""
+    return tags | {safe_key(f"estimate_{result.metric}"): digits(estimate.value) + interval}
 
 
 def fold_name(fold: FoldEvent) -> str:

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel
+from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel, ViewType
 
 from valflow.errors import ValflowError
 from valflow.results.study import RunIds, StudyResult
 from valflow.serving.folder import ModelPackage
 from valflow.support.digests import short_digest
-from valflow.tracking.internals.views import saved_views
+from valflow.tracking.internals.views import folds_view, leaderboard_view, studies_view
 from valflow.tracking.messages import (
     FoldEvent,
     Look,
@@ -25,10 +25,16 @@ from valflow.tracking.messages import (
     WriterSettings,
 )
 from valflow.tracking.store.store import Store
-from valflow.tracking.writer import attempts, final_model, layout, ledger
-from valflow.tracking.writer.descriptions import candidate_description, study_description
+from valflow.tracking.writer import attempts, final_model, front_page, layout, ledger
+from valflow.tracking.writer.descriptions import (
+    candidate_description,
+    model_description,
+    study_description,
+)
+from valflow.tracking.writer.places import places
 from valflow.tracking.writer.run_record import RunRecord
 from valflow.tracking.writer.runs import KEY_TAG, Runs
+from valflow.tracking.writer.study_names import MISSED, NUMBER_TAG, SERIES_TAG, name_after
 
 STUDY, BASELINE = "study", "baseline"
 
@@ -54,8 +60,7 @@ class StudyWriter(StudyCommands):
         self._tags = {"valflow.dataset": start.dataset, **layout.user_tag()}
         self._fold_keys: dict[str, dict[int, str]] = defaultdict(dict)
         self._model: LoggedModel | None = None
-        self._chosen = ""
-        self._opened: set[str] = set()
+        self._opened: dict[str, dict[str, str]] = {}  # each candidate's params
         self.backlog: list[FoldEvent] = []
         earlier = self._attempts(running=False) if settings.resume else []
         # Not one whose files stayed behind when its database was copied.
@@ -64,6 +69,7 @@ class StudyWriter(StudyCommands):
         ]
         token = _token_of(earlier[0]) if earlier else uuid.uuid4().hex[:16]
         self._runs = self._runs_of(token, say)
+        self._name, self._number = self._name_among(earlier)
         self._is_taken_over = False
         self._lock = attempts.lock_study(token, stop, say)
         if earlier:
@@ -79,10 +85,11 @@ class StudyWriter(StudyCommands):
     def begin(self) -> None:
         start = self._start
         tags = self._tags | layout.study_tags(start) | attempts.process_tag(self._settings.driver)
-        tags["valflow.kind"] = STUDY
+        tags |= {"valflow.kind": STUDY, NUMBER_TAG: str(self._number)}
+        tags[SERIES_TAG] = short_digest(start.dataset)
         params = layout.study_params(start)
         self._add(
-            STUDY, name=start.dataset, status="RUNNING", params=params, tags=tags, start=self._time
+            STUDY, name=self._name, status="RUNNING", params=params, tags=tags, start=self._time
         )
         self._run_id = self._tags["valflow.study"] = self._runs.ids[STUDY]
         self._add(STUDY, tags=self._tags)
@@ -116,22 +123,29 @@ class StudyWriter(StudyCommands):
         return RunIds(self._run_id, ids[BASELINE], own)
 
     def summarise(self, result: StudyResult) -> None:
-        records = [self._record(STUDY, metrics=layout.study_metrics(result))]
+        records, by_name = (
+            [self._record(STUDY, metrics=layout.study_metrics(result))],
+            places(result),
+        )
         scored: list[tuple[str, Any, str, dict[str, str]]] = [(BASELINE, result.baseline, "ok", {})]
         for each in result.candidates:
             scored.append(
                 (_key_of(each.name), each, each.status, layout.candidate_tags(result, each))
             )
         for key, each, status, tags in scored:
-            metrics, series = layout.summary_metrics(result, each), layout.summary_series(each)
-            status = layout.RUN_STATUS[status]
-            records.append(
-                self._record(key, status=status, tags=tags, metrics=metrics, series=series)
+            place, marks = by_name[each.name]
+            record = self._record(
+                key,
+                status=layout.RUN_STATUS[status],
+                tags=tags | marks,
+                metrics=layout.summary_metrics(result, each) | place,
+                series=layout.summary_series(each),
             )
+            records.append(record)
         self._runs.write(records)
         for record in records[1:]:
             self._runs.drop_tags(record, layout.PASSING_TAGS)
-        self._chosen = result.chosen
+        self._summary_time = records[0].time
 
     def artifacts(self, files: dict[str, bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -140,28 +154,40 @@ class StudyWriter(StudyCommands):
                 Path(folder, name).write_bytes(content)
             self._store.files_at(self._artifact_uri).log_artifacts(folder)
 
-    def reserve_model(self) -> str:
+    def reserve_model(self, result: StudyResult) -> str:
         self._require_ownership()
-        tags = self._tags | {final_model.CANDIDATE_TAG: self._chosen}
+        self._result, chosen = result, result.chosen_candidate
+        name = f"{self._start.dataset}-{self._number}-{chosen.model}"
+        params = self._opened[_key_of(chosen.name)] | {"dataset": result.dataset}
+        if result.final:
+            params["training_rows"] = str(result.final.rows)
+        tags = self._tags | {final_model.CANDIDATE_TAG: chosen.name}
         self._model = final_model.reserve(
-            self._client, self._main.experiment_id, self._run_id, tags
+            self._client, self._main.experiment_id, self._run_id, name, params, tags
         )
         return f"models:/{self._model.model_id}"
 
     def store_model(self, package: ModelPackage) -> None:
         final_model.save(self._store, self._model, package)
+        self._model_description = model_description(self._result, package.inputs)
+        final_model.describe(
+            *(self._client, self._model, self._model_description),
+            scores=layout.estimate_metrics(self._result),
+            dataset=_dataset_input(self._start).dataset,
+            time=self._summary_time,
+        )
 
     def register(self, name: str, alias: str | None) -> str:
-        return final_model.register(self._client, self._model, name, alias)
+        description, tags = self._model_description, layout.version_tags(self._result)
+        return final_model.register(self._client, self._model, name, alias, description, tags)
 
     def finish(self, result: StudyResult) -> None:
         while self.backlog:
             self.write_folds()
         self.artifacts({"result.json": result.model_dump_json().encode()})
-        self._store.set_tags(self._main, saved_views(result, folds_experiment=False))
-        if self._folds:
-            self._store.set_tags(self._folds, saved_views(result, folds_experiment=True))
         experiment_ids = self._main.experiment_id, self._folds and self._folds.experiment_id
+        self._write_views(result)
+        front_page.tidy(self._client, *experiment_ids)
         fold_ids = {each.name: self._fold_ids(each.name) for each in result.candidates}
         notes = {
             _key_of(each.name): candidate_description(
@@ -192,6 +218,25 @@ class StudyWriter(StudyCommands):
     def _attempts(self, running: bool) -> list[Any]:
         main = self._main.experiment_id
         return attempts.attempts(self._client, main, self._start.fingerprint, running)
+
+    def _name_among(self, earlier: list[Any]) -> tuple[str, int]:
+        if earlier:
+            name = earlier[0].info.run_name.removesuffix(MISSED)
+            return name, int(earlier[0].data.tags.get(NUMBER_TAG, 1))
+        wanted = f"tags.`{SERIES_TAG}` = '{short_digest(self._start.dataset)}'"
+        last = self._client.search_runs([self._main.experiment_id], wanted, ViewType.ALL, 1)
+        return name_after(last[0] if last else None, self._start, layout.study_params(self._start))
+
+    def _write_views(self, result: StudyResult) -> None:
+        name = self._name + (MISSED if result.unmet else "")
+        if result.unmet:
+            self._client.update_run(self._run_id, name=name)
+        tags = self._client.get_experiment(self._main.experiment_id).tags
+        self._store.set_tags(
+            self._main, studies_view(result, tags) | leaderboard_view(result, name)
+        )
+        if self._folds:
+            self._store.set_tags(self._folds, folds_view(result, name))
 
     def _require_ownership(self) -> None:
         """The lock holds on one machine. Between machines, the latest to resume wins."""

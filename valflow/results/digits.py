@@ -1,10 +1,10 @@
-"""Numbers as tables show them."""
+"""Numbers as tables and sentences show them."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from valflow.results.study import Comparison, Estimate, Series, StudyResult
+from valflow.results.study import Comparison, Conclusions, Estimate, Series
 
 UNDEFINED = "undefined"
 COUNTS = ("tp", "fp", "fn", "tn")
@@ -18,7 +18,7 @@ class Digits:
     counts: bool = False
 
     @classmethod
-    def of(cls, result: StudyResult, metric: str) -> "Digits":
+    def of(cls, result: Conclusions, metric: str) -> "Digits":
         series = result.chosen_candidate.val.get(metric)
         sizes = [abs(each) for each in (series.mean, series.std) if each] if series else []
         baseline = result.baseline.val.get(metric)
