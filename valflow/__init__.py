@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 from valflow.errors import InputError, ValflowError
 
 if TYPE_CHECKING:
-    from valflow.api import run
+    from valflow.api import run, score
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "ValflowError", "run"]
+__all__ = ["InputError", "ValflowError", "run", "score"]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `valflow --help` and the worker processes start quickly.
-    if name == "run":
-        from valflow.api import run
+    if name in ("run", "score"):
+        from valflow import api
 
-        return run
+        return getattr(api, name)
     raise AttributeError(f"module 'valflow' has no attribute {name!r}")

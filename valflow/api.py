@@ -1,4 +1,4 @@
-"""`valflow.run`, which the command line calls too."""
+"""`valflow.run`, which the command line calls too, and `valflow.score`."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 from valflow.config.config import load_config
 from valflow.errors import InputError
 from valflow.report.terminal.progress import Progress, progress_display
+from valflow.tracking.autolog import without_autologging
 from valflow.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from valflow.study.outcome import Run
+    from valflow.commands.score_model import Score
+    from valflow.runtime.model import FinalModel
+    from valflow.study.outcome import Run, Study
 
 
 def run(
@@ -35,7 +38,8 @@ def run(
     interrupted run.
 
     Raises `InputError` for a mistake in the config or the data, and `ValflowError` if the work
-    cannot be finished. A missed `require` raises nothing: it is in each study's `unmet`.
+    cannot be finished. A missed `require` or a refused alias raises nothing: see each study's
+    `unmet` and `promotion`.
     """
     if fresh and resume:
         raise InputError("`fresh` starts again and `resume` goes on. Choose one.")
@@ -52,10 +56,33 @@ def run(
             resume=resume,
             secrets=loaded.secrets,
         )
-    with tracker:
+    with tracker, without_autologging():
         # Imported only now, so that the store is being opened meanwhile.
         from valflow.study.run import run_studies
 
         reuse: Any = "nothing" if fresh else "everything" if resume else "released"
         display = progress_display() if progress else Progress()
         return run_studies(loaded, data or {}, tracker, reuse, display)
+
+
+def score(
+    model: str | os.PathLike[str] | Study | FinalModel,
+    data: pd.DataFrame | str | os.PathLike[str],
+    *,
+    tracking_uri: str | None = None,
+) -> Score:
+    """Scores a stored model on labelled rows that it did not train on, and logs that as a run.
+
+    `model` is a model's URI or folder, a run id, `latest`, or a study from `run` or its `model`.
+    """
+    from valflow.commands.score_model import score_data
+
+    if not isinstance(model, str | os.PathLike):
+        stored_as = getattr(getattr(model, "model", model), "stored_as", None)
+        if stored_as is None:
+            raise InputError(
+                "Give the model's URI, or a study from `valflow.run` that kept a model."
+            )
+        model, tracking_uri = stored_as[0], tracking_uri or stored_as[1]
+    source = os.fspath(data) if isinstance(data, os.PathLike) else data
+    return score_data(os.fspath(model), source, tracking_uri, None)

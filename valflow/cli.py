@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from valflow.config.datasets import ReadSettings
 
-REQUIRE_MISSED = 3
+REFUSED = 3  # by `require`, or by `promote`
 INTERRUPTED = 130
 
 app = typer.Typer(
@@ -48,7 +48,9 @@ Reading = Annotated[
 TrackingUri = Annotated[
     str | None, typer.Option(help="The store. Default: MLFLOW_TRACKING_URI, else ./mlflow.db.")
 ]
-_RUN_HELP = "A study's run id, the start of one, or `latest`."
+AsJson = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
+_RUN_HELP = "A study's run id, the start of one, a model's URI, or `latest`."
+Model = Annotated[str, typer.Argument(metavar="MODEL", help=f"{_RUN_HELP} Or a model's folder.")]
 
 
 def _print_version(is_asked: bool) -> None:
@@ -98,28 +100,20 @@ def init(
 
 
 @app.command()
-def check(config: ConfigPath, overrides: Overrides = None) -> None:
+def check(config: ConfigPath, as_json: AsJson = False, overrides: Overrides = None) -> None:
     """Show the columns, splits, number of fits and findings, without fitting."""
     from valflow.config.config import load_config
 
     loaded = load_config(config, overrides or [])
-    from valflow.report.terminal.preview import print_preview
-    from valflow.study.plan import plan_studies, refuse_leaks
-    from valflow.support.snapshot import importing_from
+    from valflow.commands.check import check_config
 
-    with importing_from(loaded.folders):
-        plans = plan_studies(loaded, {})
-        for each in plans:
-            with loaded.explaining(each.settings.name):
-                shown = each.search_space.counts, each.fits, each.metric.name, each.findings
-                print_preview(each.dataset, each.splits, *shown, _console())
-        refuse_leaks(loaded, plans)
+    check_config(loaded, None if as_json else _console())
 
 
 @app.command()
 def run(
     config: ConfigPath,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    as_json: AsJson = False,
     overrides: Overrides = None,
     jobs: Annotated[int | None, typer.Option(help="Fits at once. Default: all cores.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no cached fold.")] = False,
@@ -142,14 +136,19 @@ def run(
         from valflow.report.terminal.summary import print_run
 
         print_run(done.result, _console())
-    if unmet := [sentence for study in done.studies for sentence in study.unmet]:
-        print("`require` was missed.", *unmet, file=sys.stderr)
-        raise typer.Exit(REQUIRE_MISSED)
+    unmet = [sentence for study in done.studies for sentence in study.unmet]
+    refusals = [" ".join(["`require` was missed.", *unmet])] if unmet else []
+    refusals += [
+        s.promotion.sentence for s in done.studies if s.promotion and not s.promotion.moved
+    ]
+    if refusals:
+        print(*refusals, sep="\n", file=sys.stderr)
+        raise typer.Exit(REFUSED)
 
 
 @app.command()
 def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help=f"A model URI. Or: {_RUN_HELP}")],
+    model: Model,
     data: DataPath,
     output: Output = None,
     keep: Annotated[
@@ -162,6 +161,26 @@ def predict(
     from valflow.commands.predict import predict_file
 
     predict_file(model, data, output, keep or [], tracking_uri, _read_settings(read))
+
+
+@app.command()
+def score(
+    model: Model,
+    data: DataPath,
+    as_json: AsJson = False,
+    read: Reading = None,
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Score a stored model on new rows with labels, and log that as a run."""
+    from valflow.commands.score_model import score_data
+    from valflow.report.terminal.score_summary import print_score
+
+    with contextlib.redirect_stdout(sys.stderr):
+        done = score_data(model, data, tracking_uri, _read_settings(read))
+    if as_json:
+        print(done.to_json())
+    else:
+        print_score(done.result, _console())
 
 
 @app.command()
@@ -197,15 +216,20 @@ def report(
 @app.command()
 def compare(
     runs: Annotated[list[str], typer.Argument(metavar="RUN RUN...", help=_RUN_HELP)],
+    as_json: AsJson = False,
     tracking_uri: TrackingUri = None,
 ) -> None:
     """Show what differs between studies, and their scores."""
     if len(runs) < 2:
         raise InputError("Name two or more studies to compare.")
-    from valflow.commands.compare import print_comparison
+    from valflow.commands.compare import comparison_json, print_comparison
     from valflow.tracking.store.stored import read_study
 
-    print_comparison([read_study(each, tracking_uri) for each in runs], _console())
+    studies = [read_study(each, tracking_uri) for each in runs]
+    if as_json:
+        print(comparison_json(studies))
+    else:
+        print_comparison(studies, _console())
 
 
 @app.command()

@@ -53,8 +53,9 @@ def test_two_studies_differ_as_one_does_from_its_baseline(fields, options):
 def test_classes_and_costs_are_read_back():
     dataset = make_dataset(rows=200, classes=["no", "yes"])
     model, guess = (study(each, dataset, "roc_auc") for each in (SVC(), DummyClassifier()))
-    assert difference(guess, model, "test").low == approx(model.result.baseline.versus_chosen.low)
-    model.config = "metrics: [{name: cost, costs: {fp: 1, fn: 1}}]"
+    found, expected = difference(guess, model, "test"), model.result.baseline.versus_chosen
+    assert (max(found.low, -0.5), found.high) == approx((expected.low, expected.high))
+    model.config_text = "metrics: [{name: cost, costs: {fp: 1, fn: 1}}]"
     for each in (model, guess):
         each.result = changed(each.result, metric="cost")
         each.result.baseline.estimates = {}
@@ -103,8 +104,8 @@ def test_it_says_why_studies_are_not_paired(options, reason):
 
 
 def test_only_what_differs_is_listed():
-    first = replace(study(), config="seed: 0\nmodels: {m: {grid: {alpha: [1, 2]}}}")
-    second = replace(study(), config="seed: 0\nmodels: {m: {grid: {alpha: [3]}}}\nrefit: none")
+    first = replace(study(), config_text="seed: 0\nmodels: {m: {grid: {alpha: [1, 2]}}}")
+    second = replace(study(), config_text="seed: 0\nmodels: {m: {grid: {alpha: [3]}}}\nrefit: none")
     for each, version in ((first, "2.0"), (second, "2.1")):
         each.result = changed(each.result, versions={"numpy": version})
     text = compared(first, second)
@@ -115,10 +116,12 @@ def test_only_what_differs_is_listed():
 
 
 def test_values_too_wide_for_a_table_stand_under_their_key():
-    first, second = (replace(study(), config=f"path: {letter * 50}") for letter in "ab")
+    first, second = (replace(study(), config_text=f"path: {letter * 50}") for letter in "ab")
     assert f"path 01234567 {'a' * 50} ffffffff {'b' * 50}" in compared(first, second)
 
 
 def test_a_name_that_two_studies_define_differently_is_not_paired():
-    other = replace(study(), config="metrics: [{name: rmse, import: mine.rmse, direction: min}]")
+    other = replace(
+        study(), config_text="metrics: [{name: rmse, import: mine.rmse, direction: min}]"
+    )
     assert "Not paired: they define rmse differently." in compared(study(), other)

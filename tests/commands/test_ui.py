@@ -13,6 +13,7 @@ from valflow.commands.ui import serve_ui
 from valflow.errors import InputError, ValflowError
 from valflow.tracking.internals.landing_page import latest_page
 from valflow.tracking.internals.views import VIEW_TAG, view_key
+from valflow.tracking.store.store import Store
 
 
 def test_without_a_store_none_is_made(project):
@@ -33,16 +34,17 @@ def test_when_every_port_is_busy_it_says_so(monkeypatch):
 
 
 def test_the_link_leads_to_the_study_that_finished_last(project):
-    client = client_of(new_store(project))
-    assert latest_page(client).startswith("#/experiments?")
+    store = Store(new_store(project))
+    client = store.client
+    assert latest_page(store).startswith("#/experiments?")
     ids = {}
     for dataset, status, end in [("a", "FINISHED", 2), ("b", "FINISHED", 1), ("c", "FAILED", 3)]:
         run = client.create_run("0", tags={"valflow.kind": "study", "valflow.dataset": dataset})
         client.set_terminated(run.info.run_id, status, end)
         ids[dataset] = run.info.run_id
-    assert latest_page(client).startswith(f"#/experiments/0/runs/{ids['a']}?")
+    assert latest_page(store).startswith(f"#/experiments/0/runs/{ids['a']}?")
     client.set_experiment_tag("0", VIEW_TAG + "any", json.dumps({"state": f"id = '{ids['a']}'"}))
-    assert latest_page(client).startswith("#/experiments/0/runs?viewStateShareKey=any&")
+    assert latest_page(store).startswith("#/experiments/0/runs?viewStateShareKey=any&")
 
 
 @pytest.mark.slow

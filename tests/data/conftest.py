@@ -33,7 +33,7 @@ def load_both(tmp_path, write):
             frame=data if isinstance(data, pd.DataFrame) else None,
             splitters=splitters or {},
             also=also or {},
-        )
+        )[:2]
 
     return load_both
 

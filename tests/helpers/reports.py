@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import yaml
 from rich.console import Console
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -25,6 +26,7 @@ from valflow.runtime.predictions import Predictions
 from valflow.splits.strategies import make_plan, splitters_of
 from valflow.stats.choice import choose
 from valflow.stats.conclude import Tested, conclude
+from valflow.tracking.store.stored import StoredStudy
 
 
 def make_dataset(rows=80, classes=None, outputs=1, names=("a", "b"), seed=0, **fields):
@@ -78,16 +80,22 @@ class Study:
     result: StudyResult
     folds: pd.DataFrame
     predictions: pd.DataFrame
-    config: str = "seed: 0"
+    config_text: str = "seed: 0"
     experiment: str = "trial"
+
+    config = property(lambda self: yaml.safe_load(self.config_text))
+    dataset_config = StoredStudy.dataset_config
+    metric_config = StoredStudy.metric_config
 
     def artifact(self, name):
         splits = tables.splits_table(self.dataset, self.plan)
         files = tables.artifacts_of(self.folds, self.predictions, splits)
-        return (files | {"config.yaml": self.config.encode()})[name]
+        return (files | {"config.yaml": self.config_text.encode()})[name]
 
     def report(self, ranking=None):
-        return render_report(self.experiment, self.result, self.predictions, self.config, ranking)
+        return render_report(
+            self.experiment, self.result, self.predictions, self.config_text, ranking
+        )
 
     def terminal(self, width=80, uri="http://127.0.0.1:5000"):
         run = RunResult(name=self.experiment, tracking_uri=uri, studies=[self.result])

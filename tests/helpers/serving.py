@@ -37,7 +37,7 @@ def fitted(estimator=None, frame=None, target="income", task="classification", s
     if "zip" in frame:
         keys["types"] = {"zip": "categorical"}
     settings = DatasetSettings(target=target, **keys)
-    dataset, inputs = load_dataset("d", settings, task=task, base=Path(), frame=frame)
+    dataset, inputs, _ = load_dataset("d", settings, task=task, base=Path(), frame=frame)
     numbers, levels = (
         [name for name in dataset.features if dataset.types[name] == kind]
         for kind in ("numeric", "categorical")

@@ -25,6 +25,7 @@ from valflow.results.study import (
     Comparison,
     Estimate,
     Finding,
+    Promotion,
     Protocol,
     Series,
     SplitSize,
@@ -263,7 +264,17 @@ class MadeUpStudy:
         log.summarise(result)
         log.artifacts({"folds.csv": b"fold\n0\n"})
         model_uri = log.model(PACKAGE, result)
-        registered = log.register(register, "champion") if register else None
+        registered = None
+        if register:
+            version = log.register(register)
+            registered = f"models:/{register}/{version}"
+            with tempfile.TemporaryDirectory() as folder:
+                holder = log.holder(register, "champion", Path(folder))
+            moving = {"from_version": holder and holder.version, "to_version": version}
+            log.settle(
+                register,
+                Promotion(alias="champion", rule="always", moved=True, metric="rmse", **moving),
+            )
         result = changed(result, model_uri=model_uri, registered=registered)
         log.finish(result)
         return result

@@ -59,7 +59,7 @@ def test_the_report_leads_with_the_verdict(regression):
 def test_it_is_the_same_from_the_stored_files(binary):
     result = StudyResult.model_validate_json(binary.result.model_dump_json())
     predictions = pd.read_parquet(io.BytesIO(binary.artifact("predictions.parquet")))
-    assert render_report("trial", result, predictions, binary.config) == binary.report()
+    assert render_report("trial", result, predictions, binary.config_text) == binary.report()
 
 
 def test_a_classifier_gets_its_curves_and_segments(binary):
@@ -133,7 +133,7 @@ def test_names_and_labels_stay_text():
         for i in (1, 2)
     }
     study = replace(
-        run_study(dataset, models | {"bad": text}, ["f1"]), config=text, experiment=text
+        run_study(dataset, models | {"bad": text}, ["f1"]), config_text=text, experiment=text
     )
     study.result = changed(study.result, findings=[Finding(code=text, message=text, cure=text)])
     ranking = Ranking(

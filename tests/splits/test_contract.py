@@ -25,6 +25,7 @@ def setting(strategy, level):
         "rolling": {"folds": 2, "gap": 1},
         "column": {"column": "era", "held_out": 5 if level == "test" else 4},
         "file": {"path": level},
+        "hash": {"size": 0.4},
     }
     return by(strategy, **keys.get(strategy, {}))
 
@@ -78,7 +79,7 @@ def test_every_pair_of_strategies_keeps_the_contract(validate, roles):
             level = setting(validate, "validate")
         dataset = dataset_of(
             labels(a=50, b=19, c=2, d=1),
-            {"era": ERA},
+            {"era": ERA, "id": np.arange(ROWS)},
             group=np.arange(ROWS) // 3 if "group" in roles else None,
             time=np.arange(ROWS) // 2 if "time" in roles else None,
             trainable=np.arange(ROWS) % 7 > 0,

@@ -27,7 +27,7 @@ def stop_after(study, steps, result=None):
             lambda: study.log_folds(log, [1, 2]),
             lambda: log.summarise(result),
             lambda: log.model(PACKAGE, result),
-            lambda: log.register("mpg", None),
+            lambda: log.register("mpg"),
             lambda: log.finish(result),
         ]
         for action in actions[:steps]:

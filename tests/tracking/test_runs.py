@@ -101,8 +101,8 @@ def test_a_request_whose_answer_was_lost_is_not_carried_out_twice(store, monkeyp
     database = Store(store)
     client, real = database.client, getattr(database.client, step)
 
-    def lose_the_answer(*arguments):
-        real(*arguments)
+    def lose_the_answer(*arguments, **options):
+        real(*arguments, **options)
         monkeypatch.setattr(client, step, real)
         raise ConnectionError
 

@@ -64,7 +64,7 @@ def test_leaving_before_a_study_starts_leaves_nothing(project, tmp_path_factory)
     with pytest.raises(InputError), Tracker(None, "cars"):
         raise InputError("a mistake")
     MadeUpStudy().run(f"sqlite:///{tmp_path_factory.mktemp('next') / 'mlflow.db'}")
-    assert not list(project.iterdir())
+    assert [each.name for each in project.iterdir()] == [".valflow"]
 
 
 def test_a_store_deleted_between_two_studies_is_made_again(project):

@@ -3,16 +3,16 @@
 import json
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
-import yaml
 from rich.console import Console
 
-from valflow.commands.pairing import definition_of, difference, why_unpaired
+from valflow.commands.pairing import difference, why_unpaired
 from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import fits, say, show
 from valflow.report.terminal.summary import RUN_PREFIX
 from valflow.results.digits import Digits, p_value, shortened
-from valflow.results.study import Comparison, StudyResult
+from valflow.results.study import SCHEMA_VERSION, Comparison, StudyResult
 from valflow.support.phrases import flattened
 from valflow.tracking.store.stored import StoredStudy
 
@@ -34,17 +34,70 @@ def print_comparison(studies: Sequence[StoredStudy], console: Console) -> None:
     for name, other in zip(names[1:], studies[1:], strict=True):
         console.print()
         say(console, f"{name} against {names[0]}", "bold")
-        for line in _paired(other, studies[0]):
-            say(console, line, indent=2)
+        for each in _pairings(other, studies[0]):
+            say(console, each["sentence"], indent=2)
+
+
+def comparison_json(studies: Sequence[StoredStudy]) -> str:
+    shown = {"run_id", "dataset", "chosen", "metric", "estimates", "model_uri"}
+    return json.dumps(
+        {
+            "schema_version": SCHEMA_VERSION,
+            "studies": [
+                {"experiment": each.experiment, **each.result.model_dump(include=shown)}
+                for each in studies
+            ],
+            "differences": _differences(studies),
+            "comparisons": [each for other in studies[1:] for each in _pairings(other, studies[0])],
+        }
+    )
+
+
+def _differences(studies: Sequence[StoredStudy]) -> dict[str, list[str | None]]:
+    facts = [_facts(each) for each in studies]
+    by_key = {key: [each.get(key) for each in facts] for own in facts for key in own}
+    return {key: values for key, values in by_key.items() if len(set(values)) > 1}
+
+
+def _pairings(study: StoredStudy, reference: StoredStudy) -> list[dict[str, Any]]:
+    """The difference on each level where both scored the same targets on the same splits."""
+    result, first = study.result, reference.result
+
+    def pairing(
+        level: str | None, sentence: str, paired: Comparison | None = None
+    ) -> dict[str, Any]:
+        numbers = (paired or Comparison(difference=None)).model_dump(
+            include={"difference", "low", "high", "p"}
+        )
+        who = {"run_id": result.run_id, "against": first.run_id, "metric": first.metric}
+        return who | {"level": level, "paired": paired is not None, **numbers, "sentence": sentence}
+
+    if first.metric not in result.directions:
+        return [pairing(None, f"Not paired: only one of them has {first.metric}.")]
+    if study.metric_config(first.metric) != reference.metric_config(first.metric):
+        return [pairing(None, f"Not paired: they define {first.metric} differently.")]
+    if (result.target, result.positive) != (first.target, first.positive):
+        return [pairing(None, "Not paired: their targets differ.")]
+    found = []
+    for level, title in (("test", "test"), ("val", "validation")):
+        if level == "test" and not (result.test or first.test):
+            continue
+        if reason := why_unpaired(study, reference, level):
+            found.append(pairing(level, f"Not paired in {title}: {reason}."))
+            continue
+        paired = difference(study, reference, level)
+        line = f"On the same {title} splits, {_in_words(first, paired)}"
+        if level == "val" and any(e.test and len(e.candidates) > 1 for e in (result, first)):
+            line += " These folds chose among candidates, so they favour the larger search."
+        found.append(pairing(level, line, paired))
+    return found
 
 
 def _print_differences(studies: Sequence[StoredStudy], names: list[str], console: Console) -> None:
-    facts = [_facts(each) for each in studies]
-    rows = []
-    for key in dict.fromkeys(key for each in facts for key in each):
-        values = [each.get(key, "-") for each in facts]
-        if len(set(values)) > 1:
-            rows.append(Row([key, *(shortened(value, VALUE_LENGTH) for value in values)]))
+    rows = [
+        Row([key, *(shortened(value or "-", VALUE_LENGTH) for value in values)])
+        for key, values in _differences(studies).items()
+    ]
     if not rows:
         say(console, "Their configs, data and versions are the same.")
         return
@@ -66,7 +119,7 @@ def _print_differences(studies: Sequence[StoredStudy], names: list[str], console
 
 def _facts(study: StoredStudy) -> dict[str, str]:
     result, as_json = study.result, partial(json.dumps, default=str, ensure_ascii=False)
-    config = flattened(yaml.safe_load(study.artifact("config.yaml")) or {})
+    config = flattened(study.config)
     return {
         "data digest": result.digest[:12],
         "rows": f"{result.rows:,}",
@@ -88,33 +141,6 @@ def _estimates(results: list[StudyResult], names: list[str]) -> Listing:
             cells = [name, digits(estimate.value), digits.interval(estimate), source]
             rows.append(Row(["" if place else metric, *cells]))
     return Listing(["metric", "study", "estimate", "95% interval", "from"], rows, words=(0, 1, 4))
-
-
-def _paired(study: StoredStudy, reference: StoredStudy) -> list[str]:
-    """The difference on each level where both scored the same targets on the same splits."""
-    result, first = study.result, reference.result
-    if first.metric not in result.directions:
-        return [f"Not paired: only one of them has {first.metric}."]
-    if definition_of(study, first.metric) != definition_of(reference, first.metric):
-        return [f"Not paired: they define {first.metric} differently."]
-    if (result.target, result.positive) != (first.target, first.positive):
-        return ["Not paired: their targets differ."]
-    lines = []
-    for level, title in (("test", "test"), ("val", "validation")):
-        if level == "test" and not (result.test or first.test):
-            continue
-        if reason := why_unpaired(study, reference, level):
-            lines.append(f"Not paired in {title}: {reason}.")
-            continue
-        line = (
-            f"On the same {title} splits, {_in_words(first, difference(study, reference, level))}"
-        )
-        if level == "val" and any(
-            each.test and len(each.candidates) > 1 for each in (result, first)
-        ):
-            line += " These folds chose among candidates, so they favour the larger search."
-        lines.append(line)
-    return lines
 
 
 def _in_words(reference: StudyResult, paired: Comparison) -> str:

@@ -41,7 +41,7 @@ def starter_config(data: str, target: str, folder: Path, **dataset_keys: Any) ->
 def _planned(draft: Draft) -> CheckContext:
     """The study that the draft gives, so that the checks find what its run would."""
     settings = validated(DatasetSettings, draft.keys)
-    dataset, _ = load_dataset(draft.name, settings, task=settings.task, base=Path.cwd())
+    dataset, _, _ = load_dataset(draft.name, settings, task=settings.task, base=Path.cwd())
     split = validated(SplitSettings, {key: value for key, value, _ in _split(dataset)})
     return plan_dataset(dataset, settings, splitters_of(split, dataset.times is not None), seed=0)
 

@@ -2,20 +2,17 @@
 
 import io
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
 
 from valflow.config.scoring import MetricSettings
 from valflow.data.dataset import Dataset
 from valflow.errors import InputError
 from valflow.metrics.metric import Metric
 from valflow.metrics.resolve import resolve_metrics
-from valflow.metrics.score import score
 from valflow.report.held_out_table import level_from, predictions_from
-from valflow.results.folds import FoldResult, Undefined
+from valflow.results.folds import Undefined
 from valflow.results.study import Comparison, StudyResult
 from valflow.stats.level import Level
 from valflow.stats.paired import Paired, compared
@@ -70,32 +67,20 @@ def _rows(study: StoredStudy, artifact: str, level: str) -> pd.DataFrame:
     return kept.astype(dict.fromkeys(kept.select_dtypes("category"), "str"))
 
 
-def definition_of(study: StoredStudy, name: str) -> dict[str, Any]:
-    """A metric's entry in the study's config."""
-    config = yaml.safe_load(study.artifact("config.yaml")) or {}
-    own = config.get("datasets", {}).get(study.result.dataset, {})
-    listed = own.get("metrics") or config.get("metrics") or []
-    entries = listed if isinstance(listed, list) else [listed]
-    return next(
-        (m for m in entries if isinstance(m, dict) and m.get("name") == name), {"name": name}
-    )
-
-
 def _metric_of(study: StoredStudy, dataset: Dataset) -> Metric | None:
     """None for an imported one: reading a store runs no code that it names."""
     try:
-        settings = MetricSettings.model_validate(definition_of(study, study.result.metric))
+        settings = MetricSettings.model_validate(study.metric_config(study.result.metric))
         return None if settings.function else resolve_metrics([settings], dataset)[0]
     except (ValueError, InputError):  # part of its definition was a secret
         return None
 
 
 def _pooled(level: Level, metric: Metric, result: StudyResult, rows: pd.DataFrame) -> Pooled:
-    predictions, folds = predictions_from(result, rows), []
-    for split, places in zip(level.splits, rows.groupby("fold").indices.values(), strict=True):
-        own = predictions.take(places)
-        folds.append(FoldResult({}, score([metric], level.dataset, split.scored, own), own))
-    return Pooled(level, folds)
+    predictions = predictions_from(result.classes, rows)
+    return Pooled.of(
+        level, list(map(predictions.take, rows.groupby("fold").indices.values())), [metric]
+    )
 
 
 def _over_folds(

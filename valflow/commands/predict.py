@@ -1,18 +1,15 @@
 """`valflow predict`: a stored model and a file of new rows in, a file of predictions out."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from valflow.config.datasets import ReadSettings
 from valflow.data.new_rows import read_new_rows
-from valflow.errors import InputError, ValflowError
-from valflow.runtime.casting import ColumnRule
-from valflow.runtime.inputs import InputSchema
-from valflow.serving.folder import load_model
+from valflow.errors import InputError
 from valflow.serving.output import check_output, write_table
+from valflow.serving.stored_model import StoredModel
+from valflow.support.phrases import notify
 from valflow.support.secrets import redact
 from valflow.tracking.store.stored import model_folder
 
@@ -29,42 +26,18 @@ def predict_file(
     if output is not None:
         check_output(output, Path(data))
     keep = list(dict.fromkeys(keep))
-    # The folder stays open throughout, since shipped code may import more of itself at any time.
     with model_folder(model, tracking_uri) as folder:
-        fitted = load_model(folder)
-        if taken := [name for name in fitted.table([]).columns if name in keep]:
+        stored = StoredModel(folder)
+        if taken := [name for name in stored.fitted.table([]).columns if name in keep]:
             raise InputError(
                 f"Cannot keep the column {taken[0]!r}: the predictions have one of that name. "
                 "Rename it in the data, or leave it out."
             )
-        inputs = _for_reading(fitted.inputs)
-        rows = read_new_rows(data, inputs, keep, read)
+        rows = read_new_rows(data, stored.inputs, keep, read)
         kept = rows[keep]
-        if inputs.columns.keys() & keep:  # kept as written, these columns have not been typed
-            rows = read_new_rows(data, inputs, [], read)
-        predictions = _predictions(fitted, rows, redact(data))
+        if stored.inputs.columns.keys() & keep:  # kept as written, these have not been typed
+            rows = read_new_rows(data, stored.inputs, [], read)
+        predictions = stored.table(rows, redact(data))
+        if drift := stored.drift(rows, redact(data)):
+            notify(f"warning [{drift.code}] {drift.message}")
     write_table(pd.concat([kept, predictions], axis=1), output)
-
-
-def _for_reading(shipped: Any) -> InputSchema:
-    """The installed reader takes only data from a model, whose code may be of any release."""
-    usual: dict[str, Any] = {"in_utc": True}  # for a model whose rules say nothing of zones
-    try:
-        rules = {name: ColumnRule(**usual | asdict(rule)) for name, rule in shipped.rules.items()}
-    except TypeError:
-        raise InputError(
-            "This model reads its columns by rules that this valflow lacks. "
-            "Upgrade valflow, or use: mlflow models predict"
-        ) from None
-    return InputSchema(rules, read=shipped.read, target=shipped.target)
-
-
-def _predictions(fitted: Any, rows: pd.DataFrame, source: str) -> pd.DataFrame:
-    try:
-        return fitted.table(rows)
-    except ValueError as error:
-        raise InputError(f"Cannot predict for {source}: {error}") from None
-    except Exception as error:
-        raise ValflowError(
-            f"The model raised {type(error).__name__} on {source}: {error}"
-        ) from error

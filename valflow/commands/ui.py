@@ -13,7 +13,7 @@ from valflow.support.phrases import notify
 from valflow.support.secrets import redact
 from valflow.tracking.internals.ui_app import ui_app
 from valflow.tracking.store.location import is_server
-from valflow.tracking.store.stored import open_store
+from valflow.tracking.store.stored import explained, in_words, latest_study, open_store
 
 HOST = "127.0.0.1"
 PORTS_TRIED = 20
@@ -26,15 +26,18 @@ def serve_ui(uri: str | None, port: int, open_browser: bool) -> None:
     store = open_store(uri)
     from valflow.tracking.internals.landing_page import LANDING_PATH, latest_page
 
+    with explained(store):
+        latest = latest_study(store)
+    notify(f"Opening {in_words(latest)}." if latest else "No study from this folder has finished.")
     if is_server(store.uri):
         notify('In a new browser, click "Override saved view" and "Model training" once each.')
-        _show(f"{_public_address(store.uri)}/{latest_page(store.client)}", open_browser)
+        _show(f"{_public_address(store.uri)}/{latest_page(store)}", open_browser)
         return
 
     import uvicorn
 
     folder = store.file.parent if store.file else Path.cwd()
-    app = ui_app(store.uri, folder, store.client)
+    app = ui_app(store, folder)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         notify(f"Serving {redact(store.uri)}. Press Ctrl-C to stop.")
         _show(f"http://{HOST}:{listener.getsockname()[1]}{LANDING_PATH}", open_browser)

@@ -13,7 +13,7 @@ from valflow.config.display import as_written
 from valflow.config.document import Document, Place, read_document
 from valflow.config.environment import Expanded, expand, expansions
 from valflow.config.layers import assignment, nested, overlay, with_bases
-from valflow.config.settings import Settings
+from valflow.config.settings import OVERLAID, Settings
 from valflow.config.validation import validated
 from valflow.errors import InputError, Key, ValflowError
 from valflow.support.secrets import redact, redact_message
@@ -82,7 +82,7 @@ class Config:
         if dataset is not None:
             own = ("datasets", dataset, *key)
             is_shared = bool(key) and key[0] in Settings.model_fields
-            overridden = key[:2] if key[:1] in (("split",), ("select",)) else key[:1]
+            overridden = key[:2] if key and key[0] in OVERLAID else key[:1]
             if not is_shared or self._value_at(("datasets", dataset, *overridden)) is not None:
                 key = own
         if not key:
@@ -125,13 +125,14 @@ def load_config(
     """`overrides` are `a.b=value` texts, or values by dotted key."""
     if isinstance(source, Mapping):
         document, label, folder = Document(dict(source)), "the config", Path.cwd()
-        document = with_bases(document, folder)
+        document, name = with_bases(document, folder), None
     else:
         path = Path(source)
         label, folder = str(path), path.resolve().parent
-        document = with_bases(read_document(path), path.parent)
-        if document.values.get("name") is None:
-            document.values = {"name": None, **document.values} | {"name": path.stem}
+        document, name = with_bases(read_document(path), path.parent), path.stem
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or name
+    if name and document.values.get("name") is None:
+        document.values = {"name": None, **document.values} | {"name": name}
     if isinstance(overrides, Mapping):
         layers = [nested(tuple(k.split(".")), v, Place(k)) for k, v in overrides.items()]
     else:

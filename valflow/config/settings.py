@@ -15,6 +15,8 @@ from valflow.config.splits import SplitSettings
 Refit = Literal["all", "train", "none"]
 S = TypeVar("S", bound=Section)
 
+OVERLAID = ("split", "select")  # a dataset's own replaces only the keys that it has
+
 
 class TrackingSettings(Section):
     """Where and what to log in MLflow."""
@@ -25,15 +27,18 @@ class TrackingSettings(Section):
     """Register the final model under this name. Several datasets need `{dataset}` in it."""
     alias: str | None = None
     """Point this alias at the registered version."""
+    promote: Word[Literal["not_worse", "better", "always"]] = "not_worse"
+    """What the new model must show against the alias's holder. If it does not, the run exits 3."""
     fold_runs: bool = True
     """Log a run for every fold."""
 
     @field_validator("register_as")
     @classmethod
     def _is_a_model_name(cls, name: str) -> str:
-        if not name.strip() or set(name) & set("/:@"):
-            raise ValueError(f"{name!r} cannot name a model: leave out `/`, `:` and `@`.")
-        return name
+        return _model_name(name)
+
+    def model_name(self, dataset: str) -> str | None:
+        return self.register_as and _model_name(self.register_as.replace("{dataset}", dataset))
 
     @field_validator("alias")
     @classmethod
@@ -49,7 +54,15 @@ class TrackingSettings(Section):
     def _alias_has_a_model(self) -> "TrackingSettings":
         if self.alias and not self.register_as:
             raise UnknownKeyError("alias", "`alias` needs `register`, the model's name.")
+        if "promote" in self.model_fields_set and not self.alias:
+            raise UnknownKeyError("promote", "`promote` needs `alias`, which it is to guard.")
         return self
+
+
+def _model_name(name: str) -> str:
+    if not name.strip() or set(name) & set("/:@") or set(name) >= set("'\""):
+        raise ValueError(f"{name!r} cannot name a model: leave out `/`, `:`, `@` and quotes.")
+    return name
 
 
 class ExecutionSettings(Section):
@@ -92,7 +105,7 @@ class Settings(Section):
     extends: ListSampler[str] = []
     """Configs to start from. Mappings merge, lists replace, and `null` removes a key."""
     name: Annotated[str, Field(min_length=1, max_length=240)] = "valflow"
-    """The MLflow experiment. Default: the file's stem."""
+    """The MLflow experiment. Default: `MLFLOW_EXPERIMENT_NAME`, else the file's stem."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     """Seeds the splits and every `random_state` left unset."""
     datasets: Annotated[dict[str, DatasetSettings], Field(min_length=1)]
@@ -130,6 +143,11 @@ class Settings(Section):
                     "With several datasets, `register` needs {dataset} in it, "
                     'as in "{dataset}-model".',
                 )
+            for name in self.datasets:
+                try:
+                    self.tracking.model_name(name)
+                except ValueError as error:
+                    raise UnknownKeyError("tracking", f"{error} Rename the dataset.") from None
             if self.refit == "none":
                 raise UnknownKeyError("refit", "`refit: none` leaves no model to register.")
         return self

@@ -16,9 +16,12 @@ KEYS_OF_STRATEGY = {
     "rolling": ("folds", "horizon", "step", "gap", "window"),
     "column": ("column", "held_out", "gap"),
     "file": ("path", "gap"),
+    "hash": ("size", "column"),
 }
 _DURATION = re.compile(r"\d+ ?[A-Za-z]+")
-Strategy = Literal["none", "holdout", "kfold", "loo", "bootstrap", "rolling", "column", "file"]
+Strategy = Literal[
+    "none", "holdout", "kfold", "loo", "bootstrap", "rolling", "column", "file", "hash"
+]
 
 
 class SplitterSettings(Section):
@@ -27,7 +30,7 @@ class SplitterSettings(Section):
     strategy: Word[Strategy]
     """How rows are held out."""
     size: Annotated[int | float, Field(gt=0)] = 0.2
-    """`holdout`: the share of rows held out, or their number."""
+    """`holdout`: the share of rows held out, or their number. `hash`: the share."""
     folds: Count = 5
     """`kfold`, `rolling`: the number of folds."""
     repeats: Count | None = None
@@ -43,7 +46,7 @@ class SplitterSettings(Section):
     window: int | str | None = None
     """`rolling`: the length trained on. Default: all that came before."""
     column: str | None = None
-    """`column`: the column that assigns the rows."""
+    """`column`: the column that assigns the rows. `hash`: the id. Default: the `group`."""
     held_out: ListSampler[Scalar] | None = None
     """`column`: the values held out. Without it, each value is a fold."""
     path: str | None = None

@@ -15,6 +15,7 @@ from valflow.data import notes
 from valflow.data.dataset import Dataset, digest_of
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.identifiers import PERSON_WORDS
+from valflow.data.new_rows import RawRows
 from valflow.data.read.false_rows import refuse_repeated_header, refuse_totals
 from valflow.data.read.formats import read_table
 from valflow.data.read.frames import table_of_frame
@@ -48,7 +49,7 @@ def load_dataset(
     frame: pd.DataFrame | None = None,
     splitters: Mapping[str, SplitterSettings] = {},
     also: Mapping[str, Key] = {},
-) -> tuple[Dataset, InputSchema]:
+) -> tuple[Dataset, InputSchema, RawRows]:
     """Without `task`, it follows from the target. `also` are the columns that models name.
 
     Columns keep the header's spelling. `Dataset.column_named` finds one by the config's.
@@ -134,7 +135,11 @@ def load_dataset(
     settled = {*in_use, *target, *left_out}
     unused = [column for column in sheet.names if column not in settled]
     unused.sort(key=lambda column: not _may_name_a_role(column))
-    return _with_unused(dataset, sheet, unused[:MOST_UNUSED]), inputs
+    return (
+        _with_unused(dataset, sheet, unused[:MOST_UNUSED]),
+        inputs,
+        RawRows(table, sheet.rows, settings.read),
+    )
 
 
 def _may_name_a_role(column: str) -> bool:

@@ -1,9 +1,11 @@
 """Reads the rows to predict, by the rules and types of training."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from valflow.config.datasets import ReadSettings
@@ -20,30 +22,67 @@ from valflow.runtime.inputs import InputSchema
 from valflow.runtime.numerals import decimal_shown_by, require_one_decimal_mark
 
 
+@dataclass(frozen=True, eq=False)
+class RawRows:
+    """Some of a table's rows, untyped, for any model to read by its own rules."""
+
+    table: Table
+    rows: np.ndarray
+    read: ReadSettings
+
+    def has(self, name: str) -> bool:
+        return len(matches(name, self.table.frame)) == 1
+
+    def only(self, names: list[str]) -> "RawRows":
+        """Without the other columns, and the memory that they take."""
+        frame = self.table.frame
+        return replace(
+            self, table=replace(self.table, frame=frame[[n for n in names if n in frame]])
+        )
+
+    def typed(self, inputs: InputSchema) -> pd.DataFrame:
+        """The columns that `inputs` needs, ready for its `prepare`."""
+        table = self.table
+        try:
+            labels = inputs.labels_in(list(table.frame))
+        except ValueError as error:
+            raise InputError(f"{table.source}: {error}") from None
+        _refuse_unusable(table, labels.values())
+        frame = table.frame if len(self.rows) == len(table.frame) else table.frame.iloc[self.rows]
+        columns = {
+            name: _cast(table, frame[labels[name]], rule, self.read)
+            for name, rule in inputs.rules.items()
+        }
+        return pd.DataFrame(columns, index=frame.index, copy=False)
+
+    def column(self, name: str, kind: str) -> pd.Series:
+        return self.typed(InputSchema({name: ColumnRule(kind)}))[name]
+
+
 def read_new_rows(
     source: str, inputs: InputSchema, keep: list[str], overrides: ReadSettings | None
 ) -> pd.DataFrame:
-    """One row for each row of `source`, ready for `Inputs.prepare`. `keep` stay as written."""
+    """One row for each row of `source`, ready for `InputSchema.prepare`. `keep` stay as written."""
     given = overrides or ReadSettings()
-    check_date_format(given)
-    table = _read(source, inputs, keep, given)
-    try:
-        labels = inputs.labels_in(list(table.frame))
-    except ValueError as error:
-        raise InputError(f"{table.source}: {error}") from None
+    table = read_like_training(source, inputs, keep, given)
+    typed = RawRows(table, np.arange(len(table.frame)), given).typed(inputs)
     kept = {name: _kept_label(table, name) for name in keep}
-    if label := min(table.unusable.keys() & {*labels.values(), *kept.values()}, default=None):
+    _refuse_unusable(table, kept.values())
+    for name, label in kept.items():
+        typed[name] = table.frame[label]
+    return typed
+
+
+def _refuse_unusable(table: Table, labels: Iterable[str]) -> None:
+    if label := min(table.unusable.keys() & labels, default=None):
         raise InputError(f"{table.source} has more than one column named {label!r}. Keep one.")
-    columns = {
-        name: _cast(table, table.frame[labels[name]], rule, given)
-        for name, rule in inputs.rules.items()
-    }
-    columns |= {name: table.frame[label] for name, label in kept.items()}
-    return pd.DataFrame(columns, index=table.frame.index, copy=False)
 
 
-def _read(source: str, inputs: InputSchema, keep: list[str], given: ReadSettings) -> Table:
+def read_like_training(
+    source: str, inputs: InputSchema, keep: list[str], given: ReadSettings
+) -> Table:
     """The file may be laid out like the training file, or be any file that needs no settings."""
+    check_date_format(given)
     trained = ReadSettings(**inputs.read)
     headers = [given.columns] if given.columns else []
     if trained.columns and not headers:

@@ -1,7 +1,7 @@
 """What the engine is asked for, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import cloudpickle
 from valflow.data.dataset import Dataset
 from valflow.engine.fingerprints import Fingerprints
 from valflow.fitting.fit import Fit
+from valflow.fitting.transform_cache import column_names
 from valflow.results.candidate import Candidate
 from valflow.results.folds import FoldResult, Split
 from valflow.runtime.predictions import Predictions
@@ -73,4 +74,4 @@ class Failure:
 
 def pickled_predictor(fit: Fit, split: Split) -> bytes:
     """The extra output that brings a fitted model back from its worker."""
-    return cloudpickle.dumps(fit.predictor)
+    return cloudpickle.dumps(replace(fit.predictor, encoded_names=column_names(fit.data)))

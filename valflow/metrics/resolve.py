@@ -82,7 +82,7 @@ def selection_metric(
         usable = (m for m in metrics if m.sign and not (unmixed == 1 and m.formula.ranks))
         metric = next(usable, metrics[0])
     else:
-        return metric_named(_default_name(dataset, unmixed > 0.5, probabilities), metrics, dataset)
+        return metric_named(default_name(dataset, unmixed > 0.5, probabilities), metrics, dataset)
     if not metric.sign:
         raise InputError(
             f"{metric.name} cannot choose, as it is best neither when high nor when low. "
@@ -111,7 +111,7 @@ def _share_of_one_class(dataset: Dataset, plan: SplitPlan) -> float:
     return float(np.mean([np.ptp(dataset.y[each.scored]) == 0 for each in plan.validation]))
 
 
-def _default_name(dataset: Dataset, folds_hold_one_class: bool, probabilities: bool) -> str:
+def default_name(dataset: Dataset, folds_hold_one_class: bool, probabilities: bool) -> str:
     if dataset.task == "regression":
         return "rmse"
     if folds_hold_one_class:

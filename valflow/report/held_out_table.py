@@ -9,6 +9,7 @@ from valflow.data.dataset import Dataset
 from valflow.results.folds import Split
 from valflow.results.study import Conclusions
 from valflow.runtime.predictions import Predictions
+from valflow.runtime.predictor import UNSEEN_CLASS_SCORE
 from valflow.stats.level import Level
 from valflow.stats.units import Units
 
@@ -77,7 +78,7 @@ def level_from(result: Conclusions, rows: pd.DataFrame) -> Level:
 
     dataset = Dataset(
         *(result.dataset, result.task, pd.DataFrame(), {}, [], result.target),
-        y=by_position(_values(result, rows, "actual")),
+        y=by_position(_values(result.classes, rows, "actual")),
         classes=None if result.classes is None else np.array(result.classes, dtype=object),
         positive=result.classes.index(result.positive)
         if result.classes and result.positive is not None
@@ -97,15 +98,20 @@ def level_from(result: Conclusions, rows: pd.DataFrame) -> Level:
     return Level(dataset, splits, strategy == "loo" and is_by_row, strategy, drifts)
 
 
-def predictions_from(result: Conclusions, rows: pd.DataFrame) -> Predictions:
-    def scores(kind: str) -> np.ndarray | None:
-        table = rows.filter(regex=f"^{kind}_").to_numpy()
-        return None if not table.size or np.isnan(table).any() else table
+def predictions_from(classes: list[Any] | None, rows: pd.DataFrame) -> Predictions:
+    """From this table, or a final model's. A class that has no column is never likely."""
 
-    return Predictions(_values(result, rows, "prediction"), scores("proba"), scores("decision"))
+    def scores(kind: str, least: float) -> np.ndarray | None:
+        if classes is None or rows.filter(regex=f"^{kind}_").empty:
+            return None
+        table = rows.reindex(columns=[f"{kind}_{each}" for each in classes], fill_value=least)
+        return None if table.isna().any(axis=None) else table.to_numpy(float, copy=True)
+
+    values = _values(classes, rows, "prediction")
+    return Predictions(values, scores("proba", 0.0), scores("decision", UNSEEN_CLASS_SCORE))
 
 
-def _values(result: Conclusions, rows: pd.DataFrame, name: str) -> np.ndarray:
-    if result.classes is not None:
-        return pd.Index(result.classes).get_indexer(pd.Index(rows[name]))
+def _values(classes: list[Any] | None, rows: pd.DataFrame, name: str) -> np.ndarray:
+    if classes is not None:
+        return pd.Index(classes).get_indexer(pd.Index(rows[name]))
     return (rows[name] if name in rows else rows.filter(regex=f"^{name}_")).to_numpy()

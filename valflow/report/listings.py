@@ -7,7 +7,7 @@ from typing import NamedTuple
 from valflow.report import sentences
 from valflow.report.shortlist import leaders, ranked, standing
 from valflow.results.digits import UNDEFINED, Digits
-from valflow.results.study import Ranking, Scores, StudyResult
+from valflow.results.study import Evaluation, Ranking, Scores, StudyResult
 from valflow.support.phrases import counted
 
 MARKS = {"chosen": "*", "tied": "=", "dropped": "x"}
@@ -83,7 +83,7 @@ def estimates(result: StudyResult, metrics: list[str]) -> Listing:
     return Listing(header, rows, sentences.estimate_notes(result, [row.cells[0] for row in rows]))
 
 
-def segments(result: StudyResult, most: int, metrics: list[str]) -> Listing:
+def segments(result: Evaluation, most: int, metrics: list[str]) -> Listing:
     """Up to `most` values of each segment column: those with the most rows."""
     digits = [Digits.of(result, metric) for metric in metrics]
     rows, notes = [], []
@@ -103,7 +103,7 @@ def segments(result: StudyResult, most: int, metrics: list[str]) -> Listing:
     return Listing(header, rows, list(dict.fromkeys(notes)))
 
 
-def classes(result: StudyResult, most: int) -> Listing:
+def classes(result: Evaluation, most: int) -> Listing:
     """Scores by class; of very many classes, the weakest."""
     scores, notes = result.by_class, []
     if len(scores) > most:

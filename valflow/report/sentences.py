@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from valflow.report.shortlist import ranked, standing
 from valflow.results.digits import Digits, number
-from valflow.results.study import Period, Ranking, StudyResult
+from valflow.results.study import Comparison, Evaluation, Period, Promotion, Ranking, StudyResult
 from valflow.support.phrases import counted, listed
 
 RULES = {
@@ -49,7 +49,7 @@ def final_fit(result: StudyResult) -> str:
     return f"The final model was refitted on the {rows} that `train_where` keeps."
 
 
-def direction(result: StudyResult) -> str:
+def direction(result: Evaluation) -> str:
     return "lower is better" if result.sign < 0 else "higher is better"
 
 
@@ -74,13 +74,16 @@ def mishaps(result: StudyResult) -> str:
 
 def versus_baseline(result: StudyResult) -> tuple[str, str]:
     """`better`, `worse` or `unclear`, and a sentence that says so."""
-    versus = result.baseline.versus_chosen
-    if versus is None or versus.difference is None:
-        return "unclear", f"It cannot be compared with the baseline by {result.metric}."
-    digits = Digits.of(result, result.metric)
     where = "on the test rows" if result.test else "in validation"
     if result.estimates[result.metric].correction:
         where += ", allowing for the choice,"
+    return lead_in_words(result, result.baseline.versus_chosen, where)
+
+
+def lead_in_words(result: Evaluation, versus: Comparison | None, where: str) -> tuple[str, str]:
+    if versus is None or versus.difference is None:
+        return "unclear", f"It cannot be compared with the baseline by {result.metric}."
+    digits = Digits.of(result, result.metric)
     gain = -result.sign * versus.difference
     if versus.low is None or versus.high is None:
         return "unclear", (
@@ -100,6 +103,42 @@ def versus_baseline(result: StudyResult) -> tuple[str, str]:
         "unclear",
         f"It cannot be told apart from the baseline {where.rstrip(',')}: the gain is {amount}.",
     )
+
+
+def promotion_in_words(result: StudyResult, promotion: Promotion) -> str:
+    alias, new, old = promotion.alias, promotion.to_version, promotion.from_version
+    if old is None or old == new:
+        return f"The alias {alias} points to version {new}; no other had it."
+    if promotion.moved:
+        what = f"The alias {alias} moved from version {old} to version {new}"
+    else:
+        what = f"The alias {alias} stays with version {old}, and version {new} does not get it"
+    if promotion.rule == "always":
+        return f"{what}, with no comparison, as `promote` is `always`."
+    proof = (
+        " `promote: better` asks for proof that it is better." if promotion.rule == "better" else ""
+    )
+    if promotion.difference is None:
+        return f"{what}. Version {old} could not be compared: {promotion.note}.{proof}"
+    digits, gain = Digits.of(result, result.metric), result.sign * promotion.difference
+    amount = f"{'better' if gain > 0 else 'worse'} by {digits(abs(gain))}" if gain else "the same"
+    if promotion.low is not None and promotion.high is not None:
+        bounds = sorted(
+            each * (-1 if promotion.difference < 0 else 1)
+            for each in (promotion.low, promotion.high)
+        )
+        amount += f" ({digits(bounds[0])} to {digits(bounds[1])})"
+        amount += ", which could be chance" if bounds[0] <= 0 else ""
+    if promotion.method == "paired":
+        where = f"On {counted(promotion.rows, 'row')} that both held out"
+        why = f" There is no interval: {promotion.note}." if promotion.note and gain else ""
+    else:
+        where, why = (
+            "By the two studies' estimates",
+            f" Version {old} could not be scored on the same rows: {promotion.note}.",
+        )
+    proof = "" if promotion.moved else proof
+    return f"{what}. {where}, the new model's {result.metric} is {amount}.{why}{proof}"
 
 
 def spread(result: StudyResult) -> str:
@@ -156,12 +195,16 @@ def estimate_notes(result: StudyResult, shown: Collection[str]) -> list[str]:
     ]
     if lacking:
         notes.append(f"The baseline has no {', '.join(lacking)}.")
-    if set(result.test_choices) - {result.chosen}:
-        notes.append(
-            "Each test split made its own choice, so the test scores measure the whole procedure "
-            "rather than this candidate."
-        )
-    return notes
+    return [*notes, *filter(None, [whose_test_scores(result)])]
+
+
+def whose_test_scores(result: StudyResult) -> str:
+    if not set(result.test_choices) - {result.chosen}:
+        return ""
+    return (
+        "Each test split made its own choice, so the test scores measure the whole procedure "
+        "rather than this candidate."
+    )
 
 
 def stability(result: StudyResult) -> list[str]:
@@ -209,11 +252,10 @@ def effort(result: StudyResult) -> str:
     return f"{text}."
 
 
-def headline(result: StudyResult) -> tuple[str, str]:
+def headline(result: Evaluation) -> tuple[str, str]:
     """The selection metric's estimate and its interval."""
-    digits, estimate = Digits.of(result, result.metric), result.estimates.get(result.metric)
-    value = estimate.value if estimate else result.mean(result.test)
-    return digits(value), digits.interval(estimate)
+    digits, estimate = Digits.of(result, result.metric), result.estimates[result.metric]
+    return digits(estimate.value), digits.interval(estimate)
 
 
 def rank_tests(ranking: Ranking) -> list[str]:

@@ -145,12 +145,12 @@ def artifacts_of(
     flags = folds.select_dtypes("bool").map(json.dumps)  # as true and false
     return {
         "folds.csv": "".join(csv_text(_plain(folds).assign(**flags))).encode(),
-        "predictions.parquet": _parquet(predictions),
-        "splits.parquet": _parquet(splits),
+        "predictions.parquet": as_parquet(predictions),
+        "splits.parquet": as_parquet(splits),
     }
 
 
-def _parquet(table: pd.DataFrame) -> bytes:
+def as_parquet(table: pd.DataFrame) -> bytes:
     table = _plain(table)
     ascending = [name for name in ("row", "position") if table[name].dtype.kind == "i"]
     return table.to_parquet(

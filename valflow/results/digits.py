@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from valflow.results.study import Comparison, Conclusions, Estimate, Series
+from valflow.results.study import Comparison, Estimate, Evaluation, Series
 
 UNDEFINED = "undefined"
 COUNTS = ("tp", "fp", "fn", "tn")
@@ -18,14 +18,8 @@ class Digits:
     counts: bool = False
 
     @classmethod
-    def of(cls, result: Conclusions, metric: str) -> "Digits":
-        series = result.chosen_candidate.val.get(metric)
-        sizes = [abs(each) for each in (series.mean, series.std) if each] if series else []
-        baseline = result.baseline.val.get(metric)
-        # A perfect fit has an error of rounding noise, which is no guide to the others' size.
-        floor = abs(baseline.mean) * 1e-3 if baseline and baseline.mean else 0
-        typical = max([*sizes, min(floor, 1)])
-        return cls(typical, metric in COUNTS)
+    def of(cls, result: Evaluation, metric: str) -> "Digits":
+        return cls(result.typical(metric), metric in COUNTS)
 
     def __call__(self, value: float | None) -> str:
         if value is None:

@@ -143,6 +143,26 @@ class FinalFit(Record):
     rows: int
     period: Period | None = None
     threshold: float | None = None
+    guess: list[float] = []  # the baseline's on those rows: each target's mean, or the class shares
+
+
+class Promotion(Record):
+    """Whether the new model took an alias, and on what evidence."""
+
+    alias: str
+    rule: str
+    moved: bool
+    from_version: int | None = None  # the alias's holder
+    to_version: int | None = None  # the new model
+    metric: str
+    # How the two were compared: on the same rows, by their studies' estimates, or not at all.
+    method: Literal["paired", "estimates", "none"] = "none"
+    rows: int = 0
+    difference: float | None = None  # the new model minus the holder
+    low: float | None = None
+    high: float | None = None
+    note: str | None = None  # why the rows were not paired, or there is no interval
+    sentence: str = ""
 
 
 class Protocol(Record):
@@ -211,8 +231,8 @@ class Fits(Record):
     reused: int = 0
 
 
-class Conclusions(Record):
-    """What a study's folds have shown."""
+class Evaluation(Record):
+    """A model's scores on rows that it was not fitted on."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -222,9 +242,28 @@ class Conclusions(Record):
     target: list[str]
     classes: list[bool | int | float | str] | None = None
     positive: bool | int | float | str | None = None
-    features: dict[str, str]
     metric: str
     directions: dict[str, Direction]  # every metric, in order
+    estimates: dict[str, Estimate] = {}
+    verdict: str = ""  # one sentence: which number to quote, and why
+    by_class: list[ClassScore] = []
+    segments: list[SegmentScore] = []
+
+    @property
+    def sign(self) -> int:
+        """The selection metric's `Metric.sign`: times this, more is better."""
+        return SIGNS[self.directions[self.metric]]
+
+    def typical(self, metric: str) -> float:
+        """The size of this metric's scores, which sets their decimals."""
+        estimate = self.estimates.get(metric)
+        return abs(estimate.value or 0) if estimate else 0.0
+
+
+class Conclusions(Evaluation):
+    """What a study's folds have shown."""
+
+    features: dict[str, str]
     protocol: Protocol
     candidates: list[CandidateResult]
     baseline: BaselineResult
@@ -232,16 +271,12 @@ class Conclusions(Record):
     test: Scores | None = None
     test_looks: int = 0
     test_choices: list[str] = []  # the candidate chosen for each test split
-    estimates: dict[str, Estimate] = {}
-    verdict: str = ""  # one sentence: which number to quote, and why
     coefficients: Coefficients | None = None
     importances: Coefficients | None = None
     threshold: Series | None = None  # the chosen candidate's, by fold
     test_threshold: Series | None = None
     threshold_costs: dict[str, float] | None = None  # if costs tuned it
-    by_class: list[ClassScore] = []
     reliability: Reliability | None = None
-    segments: list[SegmentScore] = []
     per_model: list[ModelBest] = []
     unmet: list[str] = []  # the requirements that were missed, each as a sentence
     seed: int = 0
@@ -251,10 +286,11 @@ class Conclusions(Record):
     def chosen_candidate(self) -> CandidateResult:
         return next(each for each in self.candidates if each.name == self.chosen)
 
-    @property
-    def sign(self) -> int:
-        """The selection metric's `Metric.sign`: times this, more is better."""
-        return SIGNS[self.directions[self.metric]]
+    def typical(self, metric: str) -> float:
+        series = self.chosen_candidate.val.get(metric)
+        sizes = [abs(each) for each in (series.mean, series.std) if each] if series else []
+        # A perfect fit has an error of rounding noise, which is no guide to the others' size.
+        return max([*sizes, min(abs(self.mean(self.baseline.val, metric) or 0) * 1e-3, 1)])
 
     def mean(self, scores: Scores | None, metric: str | None = None) -> float | None:
         """The mean of one metric, by default the selection metric."""
@@ -286,6 +322,7 @@ class StudyResult(Conclusions):
     final: FinalFit | None = None
     model_uri: str | None = None
     registered: str | None = None  # models:/NAME/VERSION
+    promotion: Promotion | None = None
     versions: dict[str, str] = {}
 
     @classmethod

@@ -22,6 +22,10 @@ class FinalModel:
         self.inputs = inputs
         self.predictor = predictor
         self.target = list(target)
+        self.stored_as: tuple[str, str] | None = None  # its URI and its store's, once it is logged
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"stored_as": None}  # a store's address may hold a password
 
     def __repr__(self) -> str:
         return f"FinalModel({type(self.predictor.estimator).__name__}, target={self.target})"
@@ -45,6 +49,19 @@ class FinalModel:
         if self.predictor.classes is None:
             raise AttributeError("A regression model has no classes_.")
         return self.predictor.classes
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted estimator itself, which takes `encode`'s rows."""
+        return self.predictor.estimator
+
+    @property
+    def encoded_names(self) -> list[str]:
+        return list(self.predictor.encoded_names)
+
+    def encode(self, raw: Any) -> Any:
+        """Rows as the estimator sees them, with one column for each of `encoded_names`."""
+        return self.predictor.transform(self.inputs.prepare(pd.DataFrame(raw)))
 
     def predict(self, raw: Any) -> np.ndarray:
         """Labels as they were written, or numbers: one column for each target if several."""

@@ -31,16 +31,20 @@ class Predictor:
     predicts_likeliest: bool = False  # so the scores give the label too
     target_transform: str | None = None
     post_processors: list[PostProcessor] = field(default_factory=list)
+    encoded_names: list[str] = field(default_factory=list)  # set for a final model
 
     @property
     def is_calibrated(self) -> bool:
         return any(each.reads_margins for each in self.post_processors)
 
     def predict(self, frame: pd.DataFrame) -> Predictions:
+        return self.predict_transformed(self.transform(frame))
+
+    def transform(self, frame: pd.DataFrame) -> Any:
         X = frame[self.features]
         for transformer in self.transformers:
             X = transformer.transform(X)
-        return self.predict_transformed(X)
+        return X
 
     def predict_transformed(self, X: Any) -> Predictions:
         predictions = self.margins(X) if self.is_calibrated else self._of_estimator(X)

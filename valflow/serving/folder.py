@@ -13,6 +13,7 @@ from valflow.serving.loader import CODE
 FORMAT = 1
 MANIFEST = "valflow.json"  # {"format": FORMAT, "package": the name of the folder under CODE}
 REQUIREMENTS = "requirements.txt"
+SUMMARY = "features.json"  # what drift is measured against
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from valflow.data.dataset import Dataset
 from valflow.data.length import Length
 from valflow.errors import InputError
 from valflow.results.folds import Split, SplitPlan
-from valflow.splits import bootstrap, column, file, holdout, kfold, loo, rolling
+from valflow.splits import bootstrap, column, file, hashed, holdout, kfold, loo, rolling
 from valflow.splits.forward import length_of
 from valflow.splits.predefined import require_roles_kept
 from valflow.splits.request import Extent, SplitRequest
@@ -24,8 +24,9 @@ STRATEGIES = {
     "rolling": rolling,
     "column": column,
     "file": file,
+    "hash": hashed,
 }
-SHUFFLING = ("kfold", "loo", "bootstrap")
+SHUFFLING = ("kfold", "loo", "bootstrap", "hash")
 
 
 def splitters_of(split: SplitSettings, has_time: bool) -> dict[str, SplitterSettings]:
@@ -189,11 +190,14 @@ def _describe(testing: SplitRequest, validating: SplitRequest, nested: bool) -> 
     steps = [STRATEGIES[each.settings.strategy].describe(each) + _gap_of(each) for each in levels]
     parts = [", then ".join(steps) + (" inside each" if nested else "")]
     roles = testing.dataset.roles
-    if "time" not in roles and any(
-        request.labels is not None and "stratify" in KEYS_OF_STRATEGY[request.settings.strategy]
-        for request in levels
-    ):
-        parts.append("stratified")
+    stratified = [
+        each.settings.strategy
+        for each in levels
+        if each.labels is not None and "stratify" in KEYS_OF_STRATEGY[each.settings.strategy]
+    ]
+    if stratified and "time" not in roles:
+        which = "folds" if stratified[0] == "kfold" else stratified[0]
+        parts.append("stratified" if len(stratified) == len(levels) else f"{which} stratified")
     if "group" in roles:
         parts.append(f"grouped by {roles['group']}")
     elif testing.dataset.groups is not None:

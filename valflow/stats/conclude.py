@@ -13,11 +13,10 @@ from valflow.results.folds import CandidateFolds, CVResults, FoldResult, SplitPl
 from valflow.results.study import Conclusions, ModelBest, Protocol, Scores
 from valflow.stats.absent_classes import over_every_class
 from valflow.stats.breakdown import by_class, by_segment, costs_tuned_for, threshold_of, weights_of
-from valflow.stats.drift_in_time import drifts
 from valflow.stats.intervals import estimates_of
 from valflow.stats.lead import with_lead
 from valflow.stats.leaderboard import Leaderboard
-from valflow.stats.level import Level
+from valflow.stats.level import Level, levels_of
 from valflow.stats.pooling import Pooled
 from valflow.stats.reliability import reliability_of
 from valflow.stats.series import held_out_scores
@@ -52,13 +51,7 @@ def conclude(
     refit: str = "all",
     test_looks: int = 0,
 ) -> Conclusions:
-    validation, test = (
-        Level(dataset, splits, pooled, strategy, drifts(dataset, splits))
-        for splits, pooled, strategy in (
-            (cv_results.splits, cv_results.pooled, plan.validation_strategy),
-            (plan.test, plan.test_pooled, plan.test_strategy),
-        )
-    )
+    validation, test = levels_of(dataset, plan)
     standings = Standings(cv_results, dataset, metric, validation)
     board = Leaderboard(standings, metrics, select, seed)
     winner = cv_results.candidates.index(chosen)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.metrics.score import score
 from valflow.results.folds import Undefined
@@ -27,7 +28,20 @@ def with_lead(
     """The baseline's result with its estimates, and their difference from the study's."""
     if not all(folds):
         return baseline
-    pooled = _one_guess(Pooled(chosen.level, folds), metric)
+    own, versus = lead(
+        _one_guess(Pooled(chosen.level, folds), metric), chosen, estimates, metrics, metric
+    )
+    return baseline.model_copy(update={"estimates": own, "versus_chosen": versus})
+
+
+def lead(
+    pooled: Pooled,
+    chosen: Pooled,
+    estimates: Mapping[str, Estimate],
+    metrics: Sequence[Metric],
+    metric: Metric,
+) -> tuple[dict[str, float | None], Comparison]:
+    """The scores of a baseline's predictions, and the baseline's less the chosen one's."""
     own = {each.name: _value(pooled, each) for each in metrics}
     estimate, value = estimates[metric.name], own[metric.name]
     if estimate.value is None or value is None:
@@ -37,7 +51,7 @@ def with_lead(
         versus = compared(pooled, chosen, metric, value - estimate.value)
         if not metric.formula.pools and versus.low is not None:  # the baseline's AUC is certain
             versus.low = max(versus.low, value - metric.limits[1])
-    return baseline.model_copy(update={"estimates": own, "versus_chosen": versus})
+    return own, versus
 
 
 def _value(pooled: Pooled, metric: Metric) -> float | None:
@@ -61,10 +75,25 @@ def _one_guess(baseline: Pooled, metric: Metric) -> Pooled:
     folds = []
     for split, fold in zip(level.splits, baseline.folds, strict=True):
         assert fold is not None
-        count = len(split.scored)
-        guess = Predictions(np.full(count, shares.argmax()), np.tile(shares, (count, 1)))
+        guess = guessing(level.dataset, shares, len(split.scored))
         held_out = fold.held_out
         if level.repeats_rows:  # only there are the folds' own scores compared
             held_out = held_out | score([metric], level.dataset, split.scored, guess)
         folds.append(replace(fold, predictions=guess, held_out=held_out))
     return Pooled(level, folds)
+
+
+def guess_of(dataset: Dataset, rows: np.ndarray) -> list[float]:
+    """What the baseline predicts once it is fitted on these rows."""
+    y, weights = dataset.y[rows], None if dataset.weights is None else dataset.weights[rows]
+    if dataset.classes is None:
+        return np.atleast_1d(np.average(y, axis=0, weights=weights)).tolist()
+    counts = np.bincount(y, weights, len(dataset.classes))
+    return (counts / counts.sum()).tolist()
+
+
+def guessing(dataset: Dataset, guess: Sequence[float], count: int) -> Predictions:
+    table = np.tile(guess, (count, 1))
+    if dataset.classes is None:
+        return Predictions(table.reshape(count, *dataset.y.shape[1:]))
+    return Predictions(table.argmax(axis=1), table)

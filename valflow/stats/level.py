@@ -9,9 +9,10 @@ import numpy as np
 from valflow.data.dataset import Dataset
 from valflow.data.periods import Timeline
 from valflow.metrics.rows import ScoredRows
-from valflow.results.folds import FoldResult, Split
+from valflow.results.folds import FoldResult, Split, SplitPlan
 from valflow.results.study import SplitSize
 from valflow.runtime.predictions import Predictions
+from valflow.stats.drift_in_time import drifts
 from valflow.stats.units import FEWEST_UNITS, Units
 
 Folds = Sequence[FoldResult | None]
@@ -165,3 +166,14 @@ class Level:
         predictions = Predictions.joined([fold.predictions for _, fold in fitted])
         positions = np.concatenate([split.scored for split, _ in fitted])
         return ScoredRows.of(self.dataset, positions, predictions)
+
+
+def levels_of(dataset: Dataset, plan: SplitPlan) -> tuple[Level, Level]:
+    """The validation level and the test level."""
+    validation, test = plan.validation, plan.test
+    return (
+        Level(
+            dataset, validation, plan.pooled, plan.validation_strategy, drifts(dataset, validation)
+        ),
+        Level(dataset, test, plan.test_pooled, plan.test_strategy, drifts(dataset, test)),
+    )

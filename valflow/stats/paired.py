@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from valflow.metrics.metric import Metric
-from valflow.results.study import Comparison
+from valflow.results.study import Comparison, Estimate
 from valflow.stats.bounds import NO_VARIANCE, t_quantile
 from valflow.stats.influence import of_tiny_classes, units_for
 from valflow.stats.level import Level
@@ -96,3 +96,19 @@ def compared(first: Pooled, second: Pooled, metric: Metric, difference: float) -
         ]
     )
     return Paired.over_units(means, influences, units, level.paired_stretch).versus(1)[0]
+
+
+def unpaired(first: Estimate, second: Estimate) -> Comparison:
+    """First minus second, from their intervals alone (Zou and Donner 2008)."""
+    if first.value is None or second.value is None:
+        return Comparison(difference=None, note=first.note if first.value is None else second.note)
+    difference = first.value - second.value
+    if first.low is None or first.high is None or second.low is None or second.high is None:
+        return Comparison(
+            difference=difference, note=first.note if first.low is None else second.note
+        )
+    return Comparison(
+        difference=difference,
+        low=difference - math.hypot(first.value - first.low, second.high - second.value),
+        high=difference + math.hypot(first.high - first.value, second.value - second.low),
+    )

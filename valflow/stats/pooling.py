@@ -4,14 +4,17 @@ A mean over folds is biased for any metric that is not a mean of losses: each fo
 precision flatters, and each fold's R2 is measured against that fold's own mean.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
-from valflow.results.folds import Score, Undefined
+from valflow.metrics.score import score
+from valflow.results.folds import FoldResult, Score, Undefined
 from valflow.results.study import Series
+from valflow.runtime.predictions import Predictions
 from valflow.stats.influence import influences, per_split, sample_influences
 from valflow.stats.level import Folds, Level
 from valflow.stats.series import fold_scores, pooled_scores
@@ -24,6 +27,15 @@ class Pooled:
     def __init__(self, level: Level, folds: Folds) -> None:
         self.level, self.folds = level, folds
         self._together: dict[str, Score | None] = {}
+
+    @classmethod
+    def of(
+        cls, level: Level, predictions: Sequence[Predictions], metrics: Sequence[Metric]
+    ) -> "Pooled":
+        """From predictions for each split's scored rows, with no fit behind them."""
+        pairs = zip(level.splits, predictions, strict=True)
+        scores = ((score(metrics, level.dataset, split.scored, own), own) for split, own in pairs)
+        return cls(level, [FoldResult(each, each, own) for each, own in scores])
 
     @cached_property
     def rows(self) -> ScoredRows:
@@ -61,9 +73,9 @@ class Pooled:
         is_loss = metric.sign < 0 and not metric.formula.is_custom
         if self.level.drifts and not is_loss and self.by_fold(metric).undefined is None:
             return None
-        score = pooled_scores(self.level, self.rows, [metric])[metric.name]
-        is_lost = isinstance(score, Undefined) and self.by_fold(metric).mean is not None
-        return None if is_lost else score
+        together = pooled_scores(self.level, self.rows, [metric])[metric.name]
+        is_lost = isinstance(together, Undefined) and self.by_fold(metric).mean is not None
+        return None if is_lost else together
 
     def _mean_over_folds(self, metric: Metric) -> Score:
         series = self.by_fold(metric)

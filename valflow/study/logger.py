@@ -11,7 +11,9 @@ from valflow import __version__
 from valflow.checks import after_fitting
 from valflow.checks.leaks import accepted_sentence
 from valflow.config.config import Config
+from valflow.data.drift import SUMMARIES, summarise
 from valflow.data.periods import Timeline
+from valflow.data.row_keys import RowKeys
 from valflow.data.sketch import overlaps, sketch_of
 from valflow.engine.requests import FitRequest
 from valflow.report import tables
@@ -23,9 +25,12 @@ from valflow.results.folds import CVResults, FoldResult, Split
 from valflow.results.study import Conclusions, FinalFit, Fits, Ranking, StudyResult
 from valflow.runtime.model import FinalModel
 from valflow.runtime.predictions import Threshold
+from valflow.serving.folder import SUMMARY
 from valflow.serving.pack import pack
+from valflow.stats.lead import guess_of
 from valflow.study.outcome import Study
 from valflow.study.plan import StudyPlan
+from valflow.study.promotion import Challenge
 from valflow.support.code import valflow_source_key
 from valflow.support.digests import digest
 from valflow.support.pickled import pickled
@@ -48,6 +53,7 @@ class StudyLogger:
             "scikit-learn" if k == "sklearn" else k: v for k, v in plan.code.versions.items()
         }
         self._versions = {"valflow": __version__, "python": platform.python_version(), **packages}
+        self._store_uri = tracker.resolved_uri
         self._tracked = tracker.start_study(self._start())
         progress.start(plan.dataset.name, plan.fits)
 
@@ -139,22 +145,37 @@ class StudyLogger:
         )
         self._tracked.artifacts(files)
 
+        self._held_out = [tested[each] for each in chosen_tests] or cv_results.candidates[
+            chosen
+        ].folds
+
     def finish(self, model: FinalModel | None) -> Study:
         """Logs the final model, registers it if it meets `require`, and closes the run."""
-        dataset, tracking = self._plan.dataset, self._config.settings.tracking
-        model_uri = registered = final = None
-        if model is not None:
-            final = self._final_fit(model)
-            package = pack(model, dataset.frame.head(), self._plan.code.files)
-            model_uri = self._tracked.model(package, self._result(final=final))
-            if tracking.register_as and not self._conclusions.unmet:
-                name = tracking.register_as.replace("{dataset}", dataset.name)
-                registered = self._tracked.register(name, tracking.alias)
-        result = self._result(final=final, model_uri=model_uri, registered=registered)
+        result = self._result() if model is None else self._with_model(model)
         self._tracked.artifacts(self._report(result))
         self._tracked.finish(result)
         self._progress.close()
         return Study(result, self._folds, self._predictions, model)
+
+    def _with_model(self, model: FinalModel) -> StudyResult:
+        plan, tracking = self._plan, self._config.settings.tracking
+        dataset, features, rows = plan.dataset, model.predictor.features, plan.refit_split.pool
+        package = pack(model, dataset.frame.head(), plan.code.files)
+        package.files[SUMMARY] = SUMMARIES.dump_json(summarise(dataset, features, rows))
+        known: dict[str, Any] = {"final": self._final_fit(model)}
+        result = self._result(**known)
+        known["model_uri"] = self._tracked.model(package, result)
+        model.stored_as = known["model_uri"], self._store_uri
+        self._tracked.artifacts(
+            {"rows.parquet": RowKeys.of(dataset, features, rows, plan.raw).to_parquet()}
+        )
+        if (name := tracking.model_name(dataset.name)) and not result.unmet:
+            version = self._tracked.register(name)
+            known["registered"] = f"models:/{name}/{version}"
+            if tracking.alias:
+                challenge = Challenge(plan, result, self._held_out)
+                known["promotion"] = challenge.settle(self._tracked, name, version, tracking)
+        return self._result(**known)
 
     def add_ranking(self, study: Study, ranking: Ranking) -> None:
         """The ranks over datasets are known only once every study has finished."""
@@ -182,6 +203,7 @@ class StudyLogger:
         steps = model.predictor.post_processors
         return FinalFit(
             rows=len(rows),
+            guess=guess_of(self._plan.dataset, rows),
             period=None if times is None else Timeline(times).period(rows),
             threshold=next((each.value for each in steps if isinstance(each, Threshold)), None),
         )
@@ -227,4 +249,5 @@ class StudyLogger:
             },
             versions=self._versions,
             folder=config.folder,
+            model_name=config.settings.tracking.model_name(dataset.name),
         )

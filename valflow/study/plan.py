@@ -24,6 +24,8 @@ from valflow.config.splits import SplitterSettings
 from valflow.data.copies import copies_in, kept_together
 from valflow.data.dataset import Dataset
 from valflow.data.load import load_dataset
+from valflow.data.new_rows import RawRows
+from valflow.data.row_keys import identifiers_of
 from valflow.engine.requests import Workload
 from valflow.errors import InputError, Key, nearest
 from valflow.metrics.metric import Metric
@@ -51,6 +53,7 @@ class StudyPlan:
     search_space: SearchSpace
     context: CheckContext
     timeout: float | None  # of one validation fit
+    raw: RawRows
 
     @property
     def validation_splits(self) -> list[Split]:
@@ -129,7 +132,7 @@ def refuse_leaks(config: Config, plans: list[StudyPlan]) -> None:
 def _plan_study(config: Config, name: str, frame: pd.DataFrame | None) -> StudyPlan:
     settings = config.settings.study(name)
     splitters = splitters_of(settings.split, has_time=settings.dataset.time is not None)
-    dataset, inputs = load_dataset(
+    dataset, inputs, raw = load_dataset(
         settings.name,
         settings.dataset,
         task=task_of_models(settings.models, settings.dataset.task),
@@ -138,6 +141,9 @@ def _plan_study(config: Config, name: str, frame: pd.DataFrame | None) -> StudyP
         splitters=splitters,
         also=columns_named(settings.models),
     )
+    tracking = config.settings.tracking
+    if not tracking.alias or tracking.promote == "always":  # no other model will read the rows
+        raw = raw.only(identifiers_of(dataset))
     context = plan_dataset(dataset, settings.dataset, splitters, settings.seed)
     dataset, splits = context.dataset, context.plan
     if settings.refit == "train" and len(splits.test or splits.validation) > 1:
@@ -155,7 +161,7 @@ def _plan_study(config: Config, name: str, frame: pd.DataFrame | None) -> StudyP
     metric = _selection_metric(settings, metrics, dataset, splits, search_space)
     timeout = config.settings.execution.timeout
     plan = StudyPlan(
-        settings, dataset, inputs, splits, metrics, metric, search_space, context, timeout
+        settings, dataset, inputs, splits, metrics, metric, search_space, context, timeout, raw
     )
     for package in plan.code.packages.values():
         refuse_stale_modules(package)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from valflow.results.study import RunIds, StudyResult
+    from valflow.results.study import Promotion, RunIds, StudyResult
     from valflow.serving.folder import ModelPackage
 FoldKind = Literal["fold", "inner_fold", "test_fold"]
 STOP = b"stop"  # overtakes every waiting message: mark the open runs KILLED, and exit
@@ -30,6 +30,14 @@ class Looks(NamedTuple):
 
     ids: frozenset[tuple[str, str]]  # its test rows and its procedures
     sketch: str | None  # None where it is known to share test rows
+
+
+class Holder(NamedTuple):
+    """The version that has an alias."""
+
+    version: int
+    study_folder: Path  # with those of its study's artifacts that the store has
+    model_folder: Path | None  # None if its files cannot be had
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,7 @@ class StudyStart:
     params: dict[str, Any]
     versions: dict[str, str]
     folder: Path  # the config's
+    model_name: str | None = None  # in the registry
 
 
 class FoldEvent(NamedTuple):
@@ -105,7 +114,9 @@ class StudyCommands(Protocol):
     def artifacts(self, files: dict[str, bytes]) -> None: ...
     def reserve_model(self, result: StudyResult) -> str: ...
     def store_model(self, package: ModelPackage) -> None: ...
-    def register(self, name: str, alias: str | None) -> str: ...
+    def register(self, name: str) -> int: ...
+    def holder(self, name: str, alias: str, folder: Path) -> Holder | None: ...
+    def settle(self, name: str, promotion: Promotion) -> bool: ...
     def finish(self, result: StudyResult) -> None: ...
 
 

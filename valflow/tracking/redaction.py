@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _SHOWN = """
     task status metric directions level code method rule refit test_strategy validation_strategy
     run_id model_uri registered digest versions classes positive folds
-    named_metrics threshold_costs train_period scored_period period
+    named_metrics alias threshold_costs train_period scored_period period
 """.split()
 _HTML_PIECE = re.compile(r"<style\b.*?</style>|<[^>]*>|([^<]+)", re.DOTALL)
 _QUOTED = re.compile(r'(?<=title=")[^"]*|(?<=aria-label=")[^"]*')
@@ -37,7 +37,7 @@ class Redactor:
         return hidden.encode("utf-8", "backslashreplace").decode("utf-8")
 
     def result(self, result: "StudyResult") -> "StudyResult":
-        hidden: StudyResult = self._within(result, result.directions)
+        hidden: StudyResult = self.within(result, result.directions)
         return hidden
 
     def file(self, name: str, content: bytes) -> bytes:
@@ -50,20 +50,20 @@ class Redactor:
         hide = _in_csv if name.endswith(".csv") else _in_html
         return hide(text, self._words).encode("utf-8")
 
-    def _within(self, value: Any, metrics: Collection[str]) -> Any:
+    def within(self, value: Any, metrics: Collection[str]) -> Any:
         """A copy with every text hidden, the keys of mappings too, but for the names of metrics."""
         if isinstance(value, BaseModel):
             fields = {name: each for name, each in vars(value).items() if name not in _SHOWN}
             return value.model_copy(
-                update={name: self._within(each, metrics) for name, each in fields.items()}
+                update={name: self.within(each, metrics) for name, each in fields.items()}
             )
         if isinstance(value, dict):
             return {
-                key if key in metrics else self.text(key): self._within(each, metrics)
+                key if key in metrics else self.text(key): self.within(each, metrics)
                 for key, each in value.items()
             }
         if isinstance(value, list):
-            return [self._within(each, metrics) for each in value]
+            return [self.within(each, metrics) for each in value]
         return self.text(value) if isinstance(value, str) else value
 
 

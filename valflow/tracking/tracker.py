@@ -28,9 +28,9 @@ from valflow.tracking.writer_client import WriterClient
 if TYPE_CHECKING:
     from valflow.results.candidate import Candidate
     from valflow.results.folds import FoldResult, Learned, Split
-    from valflow.results.study import RunIds, StudyResult
+    from valflow.results.study import Promotion, RunIds, StudyResult
     from valflow.serving.folder import ModelPackage
-    from valflow.tracking.messages import Look, Looks
+    from valflow.tracking.messages import Holder, Look, Looks
 FEATURES_PER_FOLD = 100  # the largest coefficients or importances; result.json has the rest
 
 
@@ -50,6 +50,7 @@ class Tracker:
         resolved = resolve_uri(uri)
         self._redactor = Redactor(secrets or {})
         self.uri = redact(resolved if shown_uri in (None, uri) else str(shown_uri))
+        self.resolved_uri = resolved
         self._is_local = sqlite_file(resolved) is not None
         self._fold_runs, self._resume = fold_runs, resume
         self._studies = 0
@@ -91,7 +92,9 @@ class Tracker:
         self._studies += 1
         self._writer.start_sending()
         # To resume may be to wait for another process, whose folds are then in the cache.
-        send = self._writer.call if self._resume else self._writer.post
+        # And what another machine will refuse is to be known before any fit.
+        is_afar = not self._is_local or "MLFLOW_REGISTRY_URI" in os.environ
+        send = self._writer.call if self._resume or is_afar else self._writer.post
         send(None, StoreCommands.start, self._studies, start, now())
         return TrackedStudy(self._writer, self._studies, self._redactor, self._fold_runs)
 
@@ -170,8 +173,17 @@ class TrackedStudy:
         self._writer.post(self._study, StudyCommands.store_model, package)
         return model_uri
 
-    def register(self, name: str, alias: str | None) -> str:
-        return self._writer.call(self._study, StudyCommands.register, name, alias)
+    def register(self, name: str) -> int:
+        """The model's version."""
+        return self._writer.call(self._study, StudyCommands.register, name)
+
+    def holder(self, name: str, alias: str, folder: Path) -> Holder | None:
+        return self._writer.call(self._study, StudyCommands.holder, name, alias, folder)
+
+    def settle(self, name: str, promotion: Promotion) -> bool:
+        """Records the decision and acts on it, unless the alias has changed hands meanwhile."""
+        hidden = promotion.model_copy(update={"sentence": self._redactor.text(promotion.sentence)})
+        return self._writer.call(self._study, StudyCommands.settle, name, hidden)
 
     def finish(self, result: StudyResult) -> None:
         """Returns once everything is stored."""

@@ -12,12 +12,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
-from valflow.errors import InputError, ValflowError
+from valflow.errors import ValflowError
 from valflow.support import processes
 from valflow.support.phrases import notify
 from valflow.support.secrets import redact_message
 from valflow.support.tracebacks import with_details
 from valflow.tracking.messages import SECONDS_TO_STOP, STOP, Message, StoreCommands, WriterSettings
+from valflow.tracking.store.location import seconds_in
 from valflow.tracking.writer.service import serve
 
 PATIENCE_VARIABLE = "VALFLOW_STORE_PATIENCE"
@@ -40,7 +41,7 @@ class WriterClient:
     def __init__(
         self, settings: WriterSettings, shown_uri: str, secrets: Mapping[str, str]
     ) -> None:
-        self._patience = _patience()
+        self._patience = seconds_in(PATIENCE_VARIABLE, PATIENCE_SECONDS)
         self._shown_uri, self._secrets = shown_uri, secrets
         self._number = next(_numbers)
         self._outbox: deque[Message | WriterSettings] = deque()
@@ -206,11 +207,3 @@ def _idle_child() -> processes.Child | None:
         child.kill()
         return None
     return child
-
-
-def _patience() -> float:
-    text = os.environ.get(PATIENCE_VARIABLE, str(PATIENCE_SECONDS))
-    with contextlib.suppress(ValueError):
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    raise InputError(f"{PATIENCE_VARIABLE} must be a number of seconds, such as 600; got {text!r}.")

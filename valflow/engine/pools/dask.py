@@ -49,6 +49,7 @@ class DaskPool:
         self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._attempts: dict[int, int] = {}
         self._shared: tuple[str, Any] = ("", None)
+        self._call: Any = None
         try:
             self._count_workers()
         except BaseException:
@@ -61,6 +62,9 @@ class DaskPool:
 
     def dispatch(self, workloads: Mapping[str, Workload], scheduler: Scheduler) -> None:
         self._count_workers()
+        if not self._slots and (self._call is None or self._call.done()):
+            # An adaptive cluster starts a worker only once a task waits for one.
+            self._call = self._client.submit(dask_worker.stand_by, self._packages, pure=False)
         busy = {slot for slot, _ in self._running.values()}
         for slot in self._slots:
             if slot not in busy and (tasks := scheduler.take(slot, _BATCH_SECONDS, is_idle=True)):
@@ -139,7 +143,7 @@ class DaskPool:
 
     def _count_workers(self) -> None:
         now = time.monotonic()
-        if now - self._counted_at < _RECOUNT_SECONDS:
+        if now - self._counted_at < (_RECOUNT_SECONDS if self._slots else _RECOUNT_SECONDS / 10):
             return
         self._counted_at = now
         if self._client.status != "running":

@@ -101,3 +101,9 @@ def environment(packages: list[str]) -> dict[str, str | None]:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
     return environment_of(packages)
+
+
+def stand_by(packages: list[str]) -> None:
+    """Keeps a new worker from being retired as idle before the driver has noticed it."""
+    environment(packages)
+    time.sleep(1)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from valflow.report.charts import axes, curves, svg
 from valflow.report.charts.confusion import confusion_figure
-from valflow.report.charts.thresholds import threshold_figures, threshold_marks
-from valflow.results.study import StudyResult
+from valflow.report.charts.thresholds import Thresholds, threshold_figures, threshold_marks
+from valflow.results.study import Evaluation
 
 MOST_ROWS = 40_000
 
@@ -24,7 +24,9 @@ class OneClass(NamedTuple):
     sweep: curves.Curve
 
 
-def classifier_figures(result: StudyResult, rows: pd.DataFrame) -> list[svg.Figure]:
+def classifier_figures(
+    result: Evaluation, rows: pd.DataFrame, known: Thresholds
+) -> list[svg.Figure]:
     classes = pd.Index(result.classes)
     actual, predicted = (classes.get_indexer(rows[name]) for name in ("actual", "prediction"))
     weights = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(rows))
@@ -63,10 +65,8 @@ def classifier_figures(result: StudyResult, rows: pd.DataFrame) -> list[svg.Figu
         figures.append(_calibration(drawn, note))
     if binary:
         called = predicted == shown[0]
-        marks = threshold_marks(
-            result, scores.iloc[:, shown[0]].to_numpy(), called, kind == "proba"
-        )
-        figures += threshold_figures(result, drawn[0].sweep, marks, kind == "proba", note)
+        marks = threshold_marks(known, scores.iloc[:, shown[0]].to_numpy(), called, kind == "proba")
+        figures += threshold_figures(known, drawn[0].sweep, marks, kind == "proba", note)
     return figures
 
 

@@ -6,13 +6,13 @@ import pandas as pd
 from valflow.report.charts import axes
 from valflow.report.charts.histogram import histogram
 from valflow.report.charts.svg import BLUE, Figure, Plot
-from valflow.results.study import StudyResult
+from valflow.results.study import Evaluation
 
 MOST_POINTS = 1_500
 MOST_OUTPUTS = 6
 
 
-def regressor_figures(result: StudyResult, rows: pd.DataFrame) -> list[Figure]:
+def regressor_figures(result: Evaluation, rows: pd.DataFrame) -> list[Figure]:
     once = rows.drop_duplicates("position") if rows["fold"].nunique() > 1 else rows
     first = " Each row's first prediction." if len(once) < len(rows) else ""
     rows = once

@@ -63,7 +63,7 @@ def _in_time(result: StudyResult) -> Tracks:
         tracks.bar(*_extent(trained), TRAINING, "training")
         tracks.bar(*_extent(scored), COLOURS[level], level)
         if (end := _extent(trained)[1]) < (start := _extent(scored)[0]):
-            tracks.bar(end, start, GAP, "gap", kind="gap")
+            tracks.bar(end, start, GAP, "left out" if protocol.group else "gap", kind="gap")
     if final and final.period and protocol.refit == "all":
         tracks.line("final model", f"{final.rows:,} train, {during(final.period)}")
         tracks.bar(*_extent(final.period), svg.GREEN)

@@ -7,7 +7,16 @@ import numpy as np
 from valflow.report.charts import axes, svg
 from valflow.report.charts.curves import Curve
 from valflow.results.digits import number
-from valflow.results.study import StudyResult
+from valflow.results.study import Series
+
+
+class Thresholds(NamedTuple):
+    """What is known of a model's thresholds."""
+
+    used: Series | None = None  # on the held-out rows, in each split
+    final: float | None = None
+    costs: dict[str, float] | None = None  # that tuned them
+    is_set: bool = False  # in some split at least
 
 
 class Marks(NamedTuple):
@@ -18,10 +27,10 @@ class Marks(NamedTuple):
 
 
 def threshold_marks(
-    result: StudyResult, scores: np.ndarray, called: np.ndarray, is_proba: bool
+    known: Thresholds, scores: np.ndarray, called: np.ndarray, is_proba: bool
 ) -> Marks:
     """`called` says which of these held-out rows the model called positive."""
-    used = result.test_threshold if result.test else result.threshold
+    used = known.used
     below, above = scores[~called].max(initial=-np.inf), scores[called].min(initial=np.inf)
     default = 0.5 if is_proba else 0.0
     if used and used.mean is not None:
@@ -31,17 +40,17 @@ def threshold_marks(
     elif below <= default <= above:
         marks = Marks([(default, svg.GREY, "used on these rows")])
     elif below < above and np.isfinite(below - above):
-        note = "" if result.threshold else f"The model does not call its classes at {default:g}."
+        note = "" if known.is_set else f"The model does not call its classes at {default:g}."
         marks = Marks([((below + above) / 2, svg.GREY, "gives the same calls")], note)
     else:
         marks = Marks([], "No one threshold on these scores gives the confusion matrix.")
-    if result.final and result.final.threshold is not None:
-        marks.lines.append((result.final.threshold, svg.GREEN, "in the final model"))
+    if known.final is not None:
+        marks.lines.append((known.final, svg.GREEN, "in the final model"))
     return marks
 
 
 def threshold_figures(
-    result: StudyResult, sweep: Curve, marks: Marks, is_proba: bool, note: str
+    known: Thresholds, sweep: Curve, marks: Marks, is_proba: bool, note: str
 ) -> list[svg.Figure]:
     cover = [*sweep.thresholds, *(value for value, _, _ in marks.lines)]
     x = axes.unit("threshold") if is_proba else axes.linear("threshold", cover)
@@ -59,8 +68,8 @@ def threshold_figures(
 
     rates = {name: getattr(sweep, name) for name in ("precision", "recall", "f1", "accuracy")}
     figures = [figure("Metrics against the threshold", axes.unit("score"), rates)]
-    if result.threshold_costs:
-        costs = sweep.cost(result.threshold_costs)
+    if known.costs:
+        costs = sweep.cost(known.costs)
         y = axes.linear("mean cost of a row", costs)
         figures.insert(0, figure("Cost against the threshold", y, {"": costs}))
     return figures

@@ -5,7 +5,7 @@ import numpy as np
 from valflow.report.charts.histogram import histogram
 from valflow.report.charts.svg import BLUE, ORANGE, PALETTE, Figure
 from valflow.report.charts.tracks import RangeBar, ranges
-from valflow.results.study import Coefficients, Scores, StudyResult
+from valflow.results.study import Coefficients, Evaluation, Scores, StudyResult
 
 FEWEST_FOR_HISTOGRAM = 10
 MOST_FEATURES = 20
@@ -57,7 +57,7 @@ def learned_figure(result: StudyResult) -> list[Figure]:
     return [plot.figure(f"{kind.capitalize()}s", caption)]
 
 
-def segment_figure(result: StudyResult) -> list[Figure]:
+def segment_figure(result: Evaluation) -> list[Figure]:
     largest = sorted(result.segments, key=lambda each: -each.rows)[:MOST_SEGMENTS]
     rows = [
         RangeBar(f"{each.column} = {each.value}", score.value, score.low, score.high, BLUE)

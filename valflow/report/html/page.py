@@ -1,19 +1,22 @@
 """A study's report: one page that needs no network and no scripts."""
 
-import math
-from dataclasses import dataclass, field
-
-import numpy as np
 import pandas as pd
 
 from valflow.report import listings, sentences
 from valflow.report.charts import scores, variation
-from valflow.report.charts.classifier import classifier_figures
-from valflow.report.charts.regressor import regressor_figures
 from valflow.report.charts.split_bars import protocol_figure
-from valflow.report.charts.svg import Figure
+from valflow.report.charts.thresholds import Thresholds
 from valflow.report.html import details
 from valflow.report.html.anonymous import anonymous
+from valflow.report.html.sections import (
+    MOST_ROWS,
+    OPEN_ROWS,
+    PageSection,
+    PageTable,
+    filled,
+    predictions_section,
+    segments_section,
+)
 from valflow.report.html.templating import render
 from valflow.report.listings import Listing, Row
 from valflow.report.shortlist import ranked
@@ -23,46 +26,9 @@ from valflow.support.phrases import counted, listed
 
 LEADERS = 15
 MOST_CANDIDATES = 500
-MOST_ROWS = 50
 MOST_MESSAGES = 20
 MESSAGE_LENGTH = 1_000
 CONFIG_LENGTH = 200_000
-OPEN_ROWS = 14
-MOST_COLUMNS = 9
-
-
-@dataclass
-class PageTable:
-    """A table in the report."""
-
-    listing: Listing
-    title: str = ""
-    folded: bool = False
-
-    @property
-    def parts(self) -> list[Listing]:
-        """The table, in as many parts as a sheet of paper needs. Each repeats the first column."""
-        listing, count = self.listing, len(self.listing.header)
-        if count <= MOST_COLUMNS:
-            return [listing]
-        parts = []
-        for own in np.array_split(np.arange(1, count), math.ceil((count - 1) / (MOST_COLUMNS - 2))):
-            kept = [0, *own.tolist()]
-            rows = [Row([cells[each] for each in kept], kind) for cells, kind in listing.rows]
-            words = tuple(place for place, each in enumerate(kept) if each in listing.words)
-            parts.append(Listing([listing.header[each] for each in kept], rows, [], words))
-        parts[-1].notes = listing.notes
-        return parts
-
-
-@dataclass
-class PageSection:
-    """A section of the report."""
-
-    title: str
-    intro: str = ""
-    figures: list[Figure] = field(default_factory=list)
-    tables: list[PageTable] = field(default_factory=list)
 
 
 def render_report(
@@ -85,13 +51,11 @@ def render_report(
     ]
     if ranking:
         sections.insert(0, _ranking(ranking))
-    for section in sections:
-        section.tables = [table for table in section.tables if table.listing.rows]
     return render(
         "report.html",
         name=name,
         result=result,
-        sections=[each for each in sections if each.figures or each.tables],
+        sections=filled(sections),
         facts=_facts(result),
         config=shortened(config_yaml, CONFIG_LENGTH),
     )
@@ -188,20 +152,20 @@ def _held_out(result: StudyResult, predictions: pd.DataFrame) -> PageSection:
     intro += f", pooled over {splits:,} splits." if splits > 1 else "."
     if level == "val" and len(result.candidates) > 1:
         intro += " The same rows chose the candidate, so they flatter it."
-    draw = classifier_figures if result.task == "classification" else regressor_figures
-    by_class = PageTable(
-        listings.classes(result, MOST_ROWS), "By class", len(result.by_class) > OPEN_ROWS
+    known = Thresholds(
+        used=result.test_threshold if result.test else result.threshold,
+        final=result.final.threshold if result.final else None,
+        costs=result.threshold_costs,
+        is_set=result.threshold is not None,
     )
-    return PageSection("Held-out predictions", intro, draw(result, rows), [by_class])
+    return predictions_section(result, rows, "Held-out predictions", intro, known)
 
 
 def _segments(result: StudyResult) -> PageSection:
-    others = [name for name in result.directions if name != result.metric and name not in COUNTS]
-    listing = listings.segments(result, MOST_ROWS, [result.metric, *others[:5]])
     intro = f"Scores on the {'test' if result.test else 'validation'} rows of each segment."
     if result.estimates[result.metric].correction:
         intro += " Each is corrected for the choice as the estimate is."
-    return PageSection("Segments", intro, variation.segment_figure(result), [PageTable(listing)])
+    return segments_section(result, intro)
 
 
 def _stability(result: StudyResult) -> PageSection:

@@ -72,6 +72,8 @@ def _print_study(result: StudyResult, console: Console) -> None:
     say(console, sentences.effort(result), "dim")
     if result.registered:
         say(console, f"Registered as {result.registered}")
+    if promotion := result.promotion:
+        say(console, promotion.sentence, "" if promotion.moved else "bold red")
 
 
 def _worth_showing(result: StudyResult) -> list[str]:

@@ -12,7 +12,8 @@ from typing import Any
 from mlflow.exceptions import MlflowException
 
 from valflow.tracking.internals import views
-from valflow.tracking.store.stored import find_studies
+from valflow.tracking.store.store import Store
+from valflow.tracking.store.stored import latest_study
 from valflow.tracking.writer import front_page
 
 LANDING_PATH, STATE_PATH = "/valflow", "/valflow/state"
@@ -21,9 +22,10 @@ _SCRIPT = """<script>(() => {
 const { latest, landing, statePath } = SETTINGS;
 const keyInAddress = () =>
   new URLSearchParams(location.hash.split("?")[1]).get("viewStateShareKey") ?? "";
-// This tab came for the latest leaderboard, and there is a later one now.
+// This tab came for the latest study, still lists its runs, and there is a later one now.
 const cameFor = new URLSearchParams(location.search).get("latest");
-if (cameFor && cameFor === keyInAddress() && cameFor !== latest) location.replace(landing);
+const listed = location.hash.split("/runs?")[1] ?? "";
+if (cameFor && listed.includes(cameFor) && cameFor !== latest) location.replace(landing);
 
 // A new browser starts in the GenAI view, with an assistant over half the window.
 localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
@@ -63,29 +65,30 @@ addEventListener("popstate", () => {
 })()</script>"""
 
 
-def with_script(index: str, client: Any) -> str:
+def with_script(index: str, store: Store) -> str:
     """MLflow's page, with the script ahead of its own."""
-    settings = {"latest": _latest_key(client), "landing": LANDING_PATH, "statePath": STATE_PATH}
+    settings = {"latest": _latest_id(store), "landing": LANDING_PATH, "statePath": STATE_PATH}
     return index.replace("<head>", "<head>" + _SCRIPT.replace("SETTINGS", json.dumps(settings)), 1)
 
 
-def landing_address(client: Any) -> str:
+def landing_address(store: Store) -> str:
     """Where the printed link leads. On the way, the views of deleted studies go."""
-    for study in find_studies(client):
+    if study := latest_study(store):
+        client = store.client
         experiment = client.get_experiment(study.info.experiment_id)
         folds = client.get_experiment_by_name(f"{experiment.name}-folds")
         with contextlib.suppress(MlflowException):  # a store that may only be read
             front_page.tidy(client, experiment.experiment_id, folds and folds.experiment_id)
-    return f"/?latest={_latest_key(client)}{latest_page(client)}"
+    return f"/?latest={_latest_id(store)}{latest_page(store)}"
 
 
-def latest_page(client: Any) -> str:
-    """The leaderboard of the study that finished last; without one, the list of experiments."""
-    latest = find_studies(client)
-    if not latest:
+def latest_page(store: Store) -> str:
+    """The leaderboard of this project's latest study; without one, the list of experiments."""
+    latest = latest_study(store)
+    if latest is None:
         return views.link("experiments")
-    study = latest[0].info
-    tags = client.get_experiment(study.experiment_id).tags
+    study = latest.info
+    tags = store.client.get_experiment(study.experiment_id).tags
     for key in sorted(tags, key=lambda each: study.run_id not in each):  # its own first
         if key.startswith(views.VIEW_TAG) and f"'{study.run_id}'" in tags[key]:
             return views.view_link(study.experiment_id, key.removeprefix(views.VIEW_TAG))
@@ -100,5 +103,6 @@ def page_state(tags: Mapping[str, str], key: str) -> dict[str, Any]:
     return views.state_of(tags, views.STUDIES) or views.state_of(tags, latest)
 
 
-def _latest_key(client: Any) -> str:
-    return "".join(views.view_key(each.info.run_id) for each in find_studies(client))
+def _latest_id(store: Store) -> str:
+    latest = latest_study(store)
+    return str(latest.info.run_id) if latest else ""

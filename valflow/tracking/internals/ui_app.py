@@ -11,7 +11,7 @@ from valflow.errors import ValflowError
 from valflow.tracking.store.location import ARTIFACTS_FOLDER
 
 
-def ui_app(uri: str, folder: Path, client: Any) -> Any:
+def ui_app(store: Any, folder: Path) -> Any:
     """What `mlflow ui` serves, without its four workers and its job runner."""
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     os.environ.setdefault("MLFLOW_ENABLE_AI_GATEWAY", "false")
@@ -28,12 +28,12 @@ def ui_app(uri: str, folder: Path, client: Any) -> Any:
         from mlflow.server import app as flask_app
         from mlflow.server import constants
 
-        os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = uri
+        os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = store.uri
         os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = (folder / ARTIFACTS_FOLDER).as_uri()
         # For experiments that were made through a bare `mlflow ui`.
         os.environ[constants.SERVE_ARTIFACTS_ENV_VAR] = "true"
         os.environ[constants.ARTIFACTS_DESTINATION_ENV_VAR] = (folder / "mlartifacts").as_uri()
-        _add_pages(flask_app, client)
+        _add_pages(flask_app, store)
         with warnings.catch_warnings(action="ignore"):  # of MLflow's own dependencies
             from mlflow.server.fastapi_app import app
     except (ImportError, AttributeError) as error:
@@ -43,19 +43,19 @@ def ui_app(uri: str, folder: Path, client: Any) -> Any:
     return app
 
 
-def _add_pages(app: Any, client: Any) -> None:
+def _add_pages(app: Any, store: Any) -> None:
     from flask import redirect, request
 
     from valflow.tracking.internals import landing_page
 
     def answer() -> Any:
         if request.path == landing_page.LANDING_PATH:
-            return redirect(landing_page.landing_address(client))
+            return redirect(landing_page.landing_address(store))
         if request.path == landing_page.STATE_PATH:
-            tags = client.get_experiment(request.args["experiment"]).tags
+            tags = store.client.get_experiment(request.args["experiment"]).tags
             return landing_page.page_state(tags, request.args["key"])
         if request.path == "/" and (index := Path(app.static_folder, "index.html")).is_file():
-            page = landing_page.with_script(index.read_text(encoding="utf-8"), client)
+            page = landing_page.with_script(index.read_text(encoding="utf-8"), store)
             return page, {"Cache-Control": "no-store"}
         return None
 

@@ -15,6 +15,7 @@ from valflow.tracking.keys import param_key, safe_key
 VIEW_TAG = "mlflow.sharedViewState."
 STUDIES, OF_STUDY = "studies", "study-"
 STANDING_TAG, OUTCOME_TAG = "valflow.standing", "valflow.outcome"
+ESTIMATE_TAG = "valflow.estimate"  # of the study's own metric, as text
 ORDER = "leaderboard_order"
 MOST_PARAMS, LONGEST_PARAM = 20, 80  # MLflow refuses a tag of over 20,000 characters
 MOST_METRICS = 6
@@ -66,7 +67,7 @@ def studies_view(result: StudyResult, tags: Mapping[str, str]) -> dict[str, str]
     scores = list(dict.fromkeys([*own, *(each for each in earlier if each.startswith("metrics."))]))
     columns = [
         _column("tags", OUTCOME_TAG),
-        _column("params", "metric"),
+        _column("tags", ESTIMATE_TAG),
         *scores[: 3 * MOST_METRICS],
         *(_column("params", name) for name in ("chosen", "protocol", "rows")),
         "attributes.`Models`",
@@ -75,6 +76,7 @@ def studies_view(result: StudyResult, tags: Mapping[str, str]) -> dict[str, str]
     table["columnWidths"] |= {
         NAME_COLUMN: WIDEST_NAME,
         columns[0]: 160,
+        columns[1]: 270,
         "params.`chosen`": 240,
         "params.`protocol`": 340,
     }

@@ -53,7 +53,8 @@ def explain(error: BaseException) -> str:
     if is_outage(error):
         return (
             f"Cannot reach the tracking store at {{uri}}: {reason}. "
-            "Start it, or correct tracking.uri or MLFLOW_TRACKING_URI."
+            "Start it, or correct tracking.uri or MLFLOW_TRACKING_URI. If it is slow to start, "
+            "set VALFLOW_STORE_START to the seconds to wait."
         )
     if isinstance(error, ImportError):
         return f"The tracking store at {{uri}} needs a package that is not installed: {reason}."

@@ -1,5 +1,7 @@
 """Where the store is, worked out without importing MLflow."""
 
+import contextlib
+import math
 import os
 from pathlib import Path
 from urllib.parse import unquote
@@ -46,3 +48,11 @@ def quieten_mlflow() -> None:
         os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+
+
+def seconds_in(variable: str, default: float) -> float:
+    text = os.environ.get(variable, str(default))
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise InputError(f"{variable} must be a number of seconds, such as 600; got {text!r}.")

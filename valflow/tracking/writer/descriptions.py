@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from valflow.report.sentences import final_fit, why_chosen
+from valflow.report.later_sentences import versus_promised
+from valflow.report.sentences import final_fit, whose_test_scores, why_chosen
 from valflow.report.shortlist import ranked
 from valflow.results.digits import Digits
+from valflow.results.later_score import ScoreResult
 from valflow.results.study import BaselineResult, CandidateResult, Finding, StudyResult
 from valflow.support.phrases import listed
 from valflow.tracking.internals import views
@@ -50,6 +52,7 @@ def study_description(
         _link_line(links),
         *(f"\n**Requirement missed**: {_text(each, 200)}" for each in result.unmet[:5]),
         f"\n{_text(result.verdict, 600) or f'Chosen: {_text(result.chosen)}.'}",
+        f"\n{_text(result.promotion.sentence, 600)}" if result.promotion else "",
         f"\n{_text(result.protocol.description, 300)}; {result.rows:,} rows.",
         f"\n| Candidate | Validation {_text(result.metric)} | Training |\n|---|---|---|",
         *(_row(result, each, experiment_id) for each in entries),
@@ -96,21 +99,29 @@ def model_description(result: StudyResult, inputs: Mapping[str, str]) -> str:
         f"**{_text(chosen.name, 200)}** ({_text(chosen.estimator)}) predicts "
         f"{_text(listed(result.target), 200)} from {data}. {_text(final_fit(result), 200)}",
         *(f"\n**Requirement missed**: {_text(each, 200)}" for each in result.unmet[:5]),
-        f"\n{_text(result.verdict, 600)}",
+        f"\n{_text(result.verdict, 600)} {whose_test_scores(result)}".rstrip(),
         "\n**Inputs**\n",
         *(f"- {kind}: {listed(names, 60)}" for kind, names in by_type.items()),
     ]
     return _fitted(lines, LONGEST_OF_VERSION)
 
 
+def score_description(result: ScoreResult, experiment_id: str) -> str:
+    runs = f"experiments/{experiment_id}/runs"
+    links = {"Report": views.link(f"{runs}/{result.run_id}/artifacts/report.html")}
+    if result.study_run_id:
+        links["Study"] = views.link(f"{runs}/{result.study_run_id}")
+    said = _text(f"{result.verdict} {versus_promised(result)}", 600)
+    return _fitted([_link_line(links), f"\n{said}\n", *map(_finding_line, result.findings)])
+
+
 def experiment_description(experiment_id: str, studies: Mapping[str, str]) -> str:
     """`studies` maps the run id of each dataset's latest study to its name."""
-    links = {
+    links = {"All studies": views.view_link(experiment_id, views.STUDIES)} | {
         f"Latest leaderboard: {_text(name)}": views.view_link(experiment_id, views.view_key(run_id))
         for run_id, name in list(studies.items())[:MOST_CANDIDATES]
     }
-    links["All studies"] = views.view_link(experiment_id, views.STUDIES)
-    hint = "If Back loses the scores, open it again and click Override saved view."
+    hint = "If Back loses the scores, open the leaderboard again and click Override saved view."
     return f"{EXPERIMENT_OPENING}{_link_line(links)} · {hint}"
 
 
@@ -136,9 +147,10 @@ def _outcome_links(
     experiment = f"experiments/{experiment_id}"
     links = {"Report": views.link(f"{experiment}/runs/{result.run_id}/artifacts/report.html")}
     if result.model_uri and with_model:
-        links["Final model"] = views.link(
-            f"{experiment}/models/{result.model_uri.rpartition('/')[2]}"
-        )
+        name = result.model_uri.rpartition("/")[2]
+        is_artifact = result.model_uri.startswith("runs:/")
+        place = f"runs/{result.run_id}/artifacts" if is_artifact else "models"
+        links["Final model"] = views.link(f"{experiment}/{place}/{name}")
     return links
 
 

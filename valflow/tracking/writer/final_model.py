@@ -1,4 +1,4 @@
-"""Logs and registers a study's one model. Each step finds what an earlier attempt has done."""
+"""Logs a study's one model. Each step finds what an earlier attempt has done."""
 
 import json
 import re
@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Dataset, LoggedModel, LoggedModelOutput, LoggedModelStatus, Metric
-from mlflow.exceptions import MlflowException
 
 from valflow.serving.folder import ModelPackage
 from valflow.serving.save import save_model
+from valflow.support.digests import short_digest
 from valflow.tracking.keys import safe_key
 from valflow.tracking.store.store import Store, every
 from valflow.tracking.writer.layout import DESCRIPTION_TAG, Metrics
 from valflow.tracking.writer.run_record import LONGEST_NAME, LONGEST_PARAM
 
 CANDIDATE_TAG = "valflow.candidate"
+FOLDERS_TAG = "valflow.model_folders"  # the candidates whose models are whole, as artifacts
 
 
 def reserve(
@@ -73,33 +74,21 @@ def save(store: Store, model: LoggedModel, package: ModelPackage) -> None:
     client.finalize_logged_model(model_id, LoggedModelStatus.READY)
 
 
-def register(
-    client: Any,
-    model: LoggedModel,
-    name: str,
-    alias: str | None,
-    description: str,
-    tags: dict[str, str],
-) -> str:
-    try:
-        client.create_registered_model(name)
-    except MlflowException as error:
-        if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
-            raise
-    run_id, model_id = model.source_run_id, model.model_id
-    source = f"models:/{model_id}"
-    of_study = every(client.search_model_versions, f"run_id = '{run_id}'")
-    versions = [each for each in of_study if each.source == source]
-    if not any(each.name == name for each in versions):
-        versions.append(
-            client.create_model_version(
-                name, source, run_id, tags, description=description, model_id=model_id
-            )
-        )
-    version = next(each.version for each in versions if each.name == name)
-    # MLflow's UI links a model to its versions through this tag.
-    listed = [{"name": each.name, "version": each.version} for each in versions]
-    client.set_logged_model_tags(model_id, {"mlflow.modelVersions": json.dumps(listed)})
-    if alias:
-        client.set_registered_model_alias(name, alias, version)
-    return f"models:/{name}/{version}"
+def artifact_folder(client: Any, run_id: str, candidate: str) -> tuple[str, bool]:
+    """Where a store without logged models keeps it, and whether an earlier attempt has done so."""
+    stored = json.loads(client.get_run(run_id).data.tags.get(FOLDERS_TAG, "[]"))
+    key = short_digest(candidate)
+    place = stored.index(key) if key in stored else len(stored)
+    return f"model-{place + 1}" if place else "model", key in stored
+
+
+def save_as_artifact(store: Store, run_id: str, candidate: str, package: ModelPackage) -> None:
+    name, is_stored = artifact_folder(store.client, run_id, candidate)
+    if is_stored:
+        return
+    run = store.client.get_run(run_id)
+    with tempfile.TemporaryDirectory() as folder:
+        save_model(package, Path(folder), run_id=run_id, artifact_path=name)
+        store.files_at(run.info.artifact_uri).log_artifacts(folder, name)
+    stored = json.loads(run.data.tags.get(FOLDERS_TAG, "[]"))
+    store.client.set_tag(run_id, FOLDERS_TAG, json.dumps([*stored, short_digest(candidate)]))

@@ -6,9 +6,17 @@ import subprocess
 from pathlib import Path
 
 from valflow.results.digits import Digits
-from valflow.results.study import BaselineResult, CandidateResult, Comparison, Scores, StudyResult
+from valflow.results.study import (
+    BaselineResult,
+    CandidateResult,
+    Comparison,
+    Evaluation,
+    Finding,
+    Scores,
+    StudyResult,
+)
 from valflow.support.digests import short_digest
-from valflow.tracking.internals.views import OUTCOME_TAG
+from valflow.tracking.internals.views import ESTIMATE_TAG, OUTCOME_TAG
 from valflow.tracking.keys import safe_key
 from valflow.tracking.messages import FoldEvent, StudyStart
 from valflow.tracking.writer.study_names import config_params
@@ -51,7 +59,7 @@ def study_tags(start: StudyStart) -> dict[str, str]:
     return tags
 
 
-def estimate_metrics(result: StudyResult) -> Metrics:
+def estimate_metrics(result: Evaluation) -> Metrics:
     metrics: Metrics = {}
     for name, estimate in result.estimates.items():
         metrics[f"estimate_{name}"] = estimate.value
@@ -74,19 +82,27 @@ def conclusion_tags(result: StudyResult) -> dict[str, str]:
         "valflow.verdict": result.verdict,
         "valflow.unmet": "\n".join(result.unmet),
         OUTCOME_TAG: _outcome(result),
+        ESTIMATE_TAG: f"{result.metric} {_estimate(result)}",
         COLOUR_TAG: MISSED_COLOUR if result.unmet else None,
         MODEL_TAG: result.model_uri,
         "valflow.registered": result.registered,
+        "valflow.promotion": result.promotion and result.promotion.sentence,
     }
-    for code in dict.fromkeys(finding.code for finding in result.findings):
-        messages = [finding.message for finding in result.findings if finding.code == code]
-        tags[f"valflow.finding.{code}"] = "\n".join(messages)
-    return {key: text for key, text in tags.items() if text}
+    return {key: text for key, text in tags.items() if text} | finding_tags(result.findings)
+
+
+def finding_tags(findings: list[Finding]) -> dict[str, str]:
+    return {
+        f"valflow.finding.{code}": "\n".join(each.message for each in findings if each.code == code)
+        for code in dict.fromkeys(each.code for each in findings)
+    }
 
 
 def _outcome(result: StudyResult) -> str:
     if result.unmet:
         return "requirement missed"
+    if result.promotion:
+        return "promoted" if result.promotion.moved else "not promoted"
     return "registered" if result.registered else "finished"
 
 
@@ -123,10 +139,14 @@ def candidate_tags(result: StudyResult, candidate: CandidateResult) -> dict[str,
 
 def version_tags(result: StudyResult) -> dict[str, str]:
     """The registry lists a version's tags, so these are what versions are told apart by."""
-    estimate, digits = result.estimates[result.metric], Digits.of(result, result.metric)
     tags = {"candidate": result.chosen[:500], "dataset": result.dataset[:500]}
+    return tags | {safe_key(f"estimate_{result.metric}"): _estimate(result)}
+
+
+def _estimate(result: StudyResult) -> str:
+    estimate, digits = result.estimates[result.metric], Digits.of(result, result.metric)
     interval = f" ({digits.interval(estimate)})" if estimate.low is not None else ""
-    return tags | {safe_key(f"estimate_{result.metric}"): digits(estimate.value) + interval}
+    return digits(estimate.value) + interval
 
 
 def fold_name(fold: FoldEvent) -> str:

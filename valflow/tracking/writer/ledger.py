@@ -1,18 +1,16 @@
 """The ledger of looks at test rows. Each study lists its own in tags, which outlive deletion."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from mlflow.entities import ViewType
 
 from valflow.support.digests import short_digest
 from valflow.tracking.messages import Look, Looks
-from valflow.tracking.store.store import every
+from valflow.tracking.store.store import every, experiment_batches
 
 _LOOKS = "valflow.looks."  # then the test rows' digest, and a number from 0
 _SKETCH = "valflow.rows."  # then the digest of the target's name
-_EXPERIMENTS_PER_SEARCH = 100
 
 
 def tags_for(look: Look, tags: dict[str, str]) -> dict[str, str]:
@@ -46,8 +44,7 @@ def looks_like(client: Any, look: Look, digest: str) -> list[Looks]:
 
 
 def _search(client: Any, filters: list[str]) -> Iterator[Any]:
-    experiments = (each.experiment_id for each in every(client.search_experiments, ViewType.ALL))
-    while some := list(islice(experiments, _EXPERIMENTS_PER_SEARCH)):
+    for some in experiment_batches(client, ViewType.ALL):
         for wanted in filters:
             yield from every(client.search_runs, some, wanted, ViewType.ALL)
 

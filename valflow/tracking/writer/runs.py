@@ -39,6 +39,7 @@ class ClientRuns:
             [Metric(*point) for point in record.points()],
             [Param(*each) for each in record.params.items()],
             [RunTag(*each) for each in tags.items()],
+            synchronous=True,
         )
         if status == "RUNNING":
             client.update_run(record.run_id, status)

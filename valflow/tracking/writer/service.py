@@ -81,6 +81,7 @@ class _Service:
         os.environ.update(settings.environment, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
         os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
         os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # the dispatcher retries, and says so
+        os.environ["MLFLOW_ENABLE_ASYNC_LOGGING"] = "false"  # which loses errors, and can deadlock
         quieten_mlflow()
         gc.disable()  # what the imports make stays, so looking for garbage in it is wasted time
         with _without(_UNNEEDED):

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from valflow.config.settings import OVERLAID
 from valflow.results.digits import shortened
 from valflow.support.phrases import one_line
 from valflow.tracking.keys import safe_key
@@ -30,10 +31,13 @@ SECTIONS = (
 
 
 def config_params(start: StudyStart) -> dict[str, str]:
-    """The keys that the config writes. Very many are logged by section, on one line each."""
+    """The keys that the config writes for this study. Very many are logged by section."""
     config = yaml.safe_load(start.config_yaml) or {}
-    config["data"] = (config.get("datasets") or {}).get(start.dataset)
+    data = config["data"] = (config.get("datasets") or {}).get(start.dataset)
     values = {name: config.get(name) for name in SECTIONS}
+    for name in SECTIONS:
+        if isinstance(data, dict) and (own := data.pop(name, None)) is not None:
+            values[name] = (values[name] or {}) | own if name in OVERLAID else own
     for depth in (4, 2, 1):
         if len(params := dict(_to_depth(values, depth))) <= MOST_PARAMS:
             break
@@ -48,9 +52,10 @@ def _to_depth(values: Mapping[Any, Any], depth: int, prefix: str = "") -> Iterat
             yield f"{prefix}{key}", one_line(value)
 
 
-def name_after(previous: Any, start: StudyStart, params: Mapping[str, str]) -> tuple[str, int]:
-    """Its name and number, given the run of the dataset's study before it, if any."""
-    number = int(previous.data.tags[NUMBER_TAG]) + 1 if previous else 1
+def name_after(runs: list[Any], start: StudyStart, params: Mapping[str, str]) -> tuple[str, int]:
+    """Its name and number, given the runs of the dataset's latest studies, the newest first."""
+    number = int(runs[0].data.tags[NUMBER_TAG]) + 1 if runs else 1
+    previous = next((each for each in runs if each.info.status == "FINISHED"), None)
     name = f"{shortened(start.dataset, 100)} #{number}"
     if not previous:
         return name, number

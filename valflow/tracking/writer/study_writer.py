@@ -1,7 +1,6 @@
 """Turns one study's events into runs. Any method can be run again after a failure."""
 
 import json
-import tempfile
 import threading
 import uuid
 from collections import defaultdict
@@ -12,20 +11,22 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel, ViewType
 
 from valflow.errors import ValflowError
-from valflow.results.study import RunIds, StudyResult
+from valflow.results.study import Promotion, RunIds, StudyResult
 from valflow.serving.folder import ModelPackage
 from valflow.support.digests import short_digest
 from valflow.tracking.internals.views import folds_view, leaderboard_view, studies_view
 from valflow.tracking.messages import (
     FoldEvent,
+    Holder,
     Look,
     Looks,
     StudyCommands,
     StudyStart,
     WriterSettings,
 )
+from valflow.tracking.store.project import PROJECT_TAG, mark_project
 from valflow.tracking.store.store import Store
-from valflow.tracking.writer import attempts, final_model, front_page, layout, ledger
+from valflow.tracking.writer import attempts, final_model, front_page, layout, ledger, registry
 from valflow.tracking.writer.descriptions import (
     candidate_description,
     model_description,
@@ -53,6 +54,8 @@ class StudyWriter(StudyCommands):
     ) -> None:
         self._store, self._settings, self._start, self._time = store, settings, start, time
         self._client, self._stop = store.client, stop
+        if start.model_name:
+            registry.require_usable(store, start.model_name)
         self._main = store.experiment(settings.experiment)
         self._folds = (
             store.experiment(f"{settings.experiment}-folds") if settings.fold_runs else None
@@ -86,6 +89,7 @@ class StudyWriter(StudyCommands):
         start = self._start
         tags = self._tags | layout.study_tags(start) | attempts.process_tag(self._settings.driver)
         tags |= {"valflow.kind": STUDY, NUMBER_TAG: str(self._number)}
+        tags[PROJECT_TAG] = mark_project(self._settings.folder)
         tags[SERIES_TAG] = short_digest(start.dataset)
         params = layout.study_params(start)
         self._add(
@@ -148,15 +152,15 @@ class StudyWriter(StudyCommands):
         self._summary_time = records[0].time
 
     def artifacts(self, files: dict[str, bytes]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in files.items():
-                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).write_bytes(content)
-            self._store.files_at(self._artifact_uri).log_artifacts(folder)
+        self._store.log_files(self._artifact_uri, files)
 
     def reserve_model(self, result: StudyResult) -> str:
         self._require_ownership()
         self._result, chosen = result, result.chosen_candidate
+        if not self._store.has_logged_models:
+            folder, _ = final_model.artifact_folder(self._client, self._run_id, chosen.name)
+            self._source = f"{self._artifact_uri}/{folder}"
+            return f"runs:/{self._run_id}/{folder}"
         name = f"{self._start.dataset}-{self._number}-{chosen.model}"
         params = self._opened[_key_of(chosen.name)] | {"dataset": result.dataset}
         if result.final:
@@ -165,11 +169,15 @@ class StudyWriter(StudyCommands):
         self._model = final_model.reserve(
             self._client, self._main.experiment_id, self._run_id, name, params, tags
         )
-        return f"models:/{self._model.model_id}"
+        self._source = f"models:/{self._model.model_id}"
+        return self._source
 
     def store_model(self, package: ModelPackage) -> None:
-        final_model.save(self._store, self._model, package)
         self._model_description = model_description(self._result, package.inputs)
+        if self._model is None:
+            final_model.save_as_artifact(self._store, self._run_id, self._result.chosen, package)
+            return
+        final_model.save(self._store, self._model, package)
         final_model.describe(
             *(self._client, self._model, self._model_description),
             scores=layout.estimate_metrics(self._result),
@@ -177,9 +185,15 @@ class StudyWriter(StudyCommands):
             time=self._summary_time,
         )
 
-    def register(self, name: str, alias: str | None) -> str:
+    def register(self, name: str) -> int:
         description, tags = self._model_description, layout.version_tags(self._result)
-        return final_model.register(self._client, self._model, name, alias, description, tags)
+        return registry.register(self._client, name, self._run_id, self._source, description, tags)
+
+    def holder(self, name: str, alias: str, folder: Path) -> Holder | None:
+        return registry.holder_of(self._store, name, alias, folder)
+
+    def settle(self, name: str, promotion: Promotion) -> bool:
+        return registry.settle(self._client, name, promotion)
 
     def finish(self, result: StudyResult) -> None:
         while self.backlog:
@@ -224,8 +238,8 @@ class StudyWriter(StudyCommands):
             name = earlier[0].info.run_name.removesuffix(MISSED)
             return name, int(earlier[0].data.tags.get(NUMBER_TAG, 1))
         wanted = f"tags.`{SERIES_TAG}` = '{short_digest(self._start.dataset)}'"
-        last = self._client.search_runs([self._main.experiment_id], wanted, ViewType.ALL, 1)
-        return name_after(last[0] if last else None, self._start, layout.study_params(self._start))
+        last = self._client.search_runs([self._main.experiment_id], wanted, ViewType.ALL, 10)
+        return name_after(last, self._start, layout.study_params(self._start))
 
     def _write_views(self, result: StudyResult) -> None:
         name = self._name + (MISSED if result.unmet else "")

@@ -1,0 +1,56 @@
+"""A new model against the holder of an alias, on rows that both had held out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from valflow.metrics.metric import Metric
+from valflow.results.folds import Undefined
+from valflow.results.study import Comparison
+from valflow.runtime.predictions import Predictions
+from valflow.stats.bounds import NO_VARIANCE
+from valflow.stats.paired import compared
+from valflow.stats.pooling import Pooled
+
+LEAST_PAIRED = 0.25  # of the challenger's held-out rows
+
+
+def on_paired_rows(
+    challenger: Pooled,
+    theirs: Predictions,
+    is_paired: np.ndarray,
+    metric: Metric,
+    correction: float,
+) -> tuple[Comparison, int]:
+    """The challenger minus the holder, and the number of rows that this rests on.
+
+    `theirs` and `is_paired` are for every row of the dataset.
+    """
+    level, splits, ours = challenger.level, [], []
+    for split, fold in zip(level.splits, challenger.folds, strict=True):
+        if fold and len(kept := np.flatnonzero(is_paired[split.scored])):
+            splits.append(replace(split, scored=split.scored[kept]))
+            ours.append(fold.predictions.take(kept))
+    paired = replace(level, splits=splits)
+    if not splits or paired.distinct_rows < LEAST_PAIRED * level.distinct_rows:
+        return Comparison(difference=None, note="it trained on the rows that are held out here"), 0
+    first = Pooled.of(paired, ours, [metric])
+    second = Pooled.of(paired, [theirs.take(each.scored) for each in splits], [metric])
+    scores = []
+    for score in (first.score(metric), second.score(metric)):
+        if isinstance(score, Undefined):
+            return Comparison(
+                difference=None, note=f"{metric.name} is undefined: {score.reason}"
+            ), 0
+        scores.append(score)
+    return compared(first, second, metric, scores[0] + correction - scores[1]), paired.distinct_rows
+
+
+def shown_to_be(comparison: Comparison, sign: int) -> str | None:
+    """`better` or `worse`, if the first is shown to be so."""
+    low, high = comparison.low, comparison.high
+    if comparison.note == NO_VARIANCE:  # it is so by the same amount on every row
+        low = high = comparison.difference
+    if low is None or high is None or low <= 0 <= high:
+        return None
+    return "better" if sign * low > 0 else "worse"
