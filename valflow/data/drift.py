@@ -17,7 +17,7 @@ CUTS, LEVELS, BLOCKS = 20, 20, 12
 FAR = 0.5  # of all rows would have to move. A shift of 1.35 standard deviations moves that many
 BY_CHANCE = 3.0  # over the root of the number of rows
 BEYOND_BLOCKS = 0.15
-WIDTHS_OUTSIDE = 3
+WIDTHS_OUTSIDE, SHARE_OUTSIDE = 3, 0.05
 
 
 class FeatureSummary(BaseModel):
@@ -126,15 +126,19 @@ def _how_it_moved(values: pd.Series, summary: FeatureSummary) -> str | None:
         return None
     is_far = _distance(codes, summary) > max(limit, BY_CHANCE / len(present) ** 0.5)
     if cuts := summary.cuts:
-        low, middle, high = np.quantile(present, [0.05, 0.5, 0.95])
         reach = WIDTHS_OUTSIDE * (cuts[-1] - cuts[0])
-        if is_far or (reach and not cuts[0] - reach <= middle <= cuts[-1] + reach):
-            was = f"{figure(cuts[0])} to {figure(cuts[-1])}"
-            return f"mostly runs from {figure(low)} to {figure(high)}, and ran from {was}"
+        outside = np.count_nonzero(~present.between(cuts[0] - reach, cuts[-1] + reach))
+        if is_far or (reach and outside >= max(FEWEST_ROWS / 2, SHARE_OUTSIDE * len(present))):
+            low, high = np.quantile(present, [0.01, 0.99])
+            return f"is mostly {_span(low, high)}, and was {_span(cuts[0], cuts[-1])}"
     elif summary.levels and (is_far or _is_recoded(codes[codes >= 0], summary)):
         now = present.value_counts().head(3)
         return f"is mostly {quoted(now.index[now > 0])}, and was {quoted(summary.levels[:3])}"
     return None
+
+
+def _span(low: float, high: float) -> str:
+    return " to ".join(dict.fromkeys([figure(low), figure(high)]))
 
 
 def _is_recoded(codes: np.ndarray, summary: FeatureSummary) -> bool:
