@@ -116,22 +116,22 @@ def test_methods_are_ranked_over_both_tasks():
     assert {study.chosen for study in result.studies} == {"linear"} and result.ranking
 
 
-def test_retraining_registers_only_a_good_model_and_keeps_the_path_secret(monkeypatch, tmp_path):
+def test_three_months_of_retraining_refuse_one_model_and_keep_the_path_secret(
+    monkeypatch, tmp_path
+):
     customers, folder = pd.read_csv(DATA / "churn.csv"), tmp_path / "private-export"
     folder.mkdir()
-    customers[:400].to_parquet(folder / "first.parquet")
-    customers[400:].to_parquet(folder / "second.parquet")
     monkeypatch.setenv("CHURN_DATA", str(folder))
-    good = run("retrain").studies[0]
-    assert good.rows == 800 and good.registered == "models:/churn/1"
-
-    customers["outcome"] = np.random.default_rng(0).permutation(customers["outcome"])
-    customers[:400].to_parquet(folder / "first.parquet")
-    customers[400:].to_parquet(folder / "second.parquet")
-    bad = run("retrain").studies[0]
-    assert bad.unmet and not bad.registered
+    months, fewer = [], {"datasets.churn.exclude": ["contract", "months"]}
+    for start, stop, overrides in (0, 500, {}), (500, 650, {}), (650, 800, fewer):
+        customers[start:stop].to_parquet(folder / f"{start:03}.parquet")
+        months.append(run("retrain", **overrides).studies[0])
+    assert [each.promotion.moved for each in months] == [True, True, False]
+    for each in (month.promotion for month in months[1:]):
+        assert f"| {each.difference:.3f} ({each.low:.3f} to {each.high:.3f}) |" in PAGE
     champion = predicted("models:/churn@champion", DATA / "churn.csv")
-    np.testing.assert_allclose(champion["proba_left"], good.model.predict_proba(customers)[:, 0])
+    expected = months[1].model.predict_proba(customers)[:, 0]
+    np.testing.assert_allclose(champion["proba_left"], expected)
     stored = [path for path in Path().rglob("*") if path.is_file()]
     assert stored and not [path for path in stored if b"private-export" in path.read_bytes()]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import valflow
 from valflow.cli import invoke
 from valflow.tracking.store.stored import read_study
 
@@ -43,3 +44,11 @@ def test_a_stored_study_opens_whole(printed):
 def test_a_stored_model_predicts_as_it_did(printed):
     assert invoke(["predict", "models:/sample@champion", "table.csv", "-o", "again.csv"]) == 0
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("predicted.csv"))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_stored_model_is_scored_with_what_cannot_be_known_of_it(printed):
+    score = valflow.score("models:/sample@champion", "table.csv")
+    assert score.promised[score.metric].value == printed["estimates"][score.metric]["value"]
+    assert score.seen_rows is None
+    assert "which rows it trained on" in score.findings[0].message

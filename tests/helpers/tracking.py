@@ -70,15 +70,16 @@ def wait_until(condition, seconds=120):
 class Server:
     """A real `mlflow server` that proxies its artifacts. It can be stopped and started again."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, python=None):
         self.folder, self.port, self._process = folder, free_port(), None
         self.uri = f"http://127.0.0.1:{self.port}"
-        self._backend = new_store(folder)
+        self._python = python or sys.executable
+        self._backend = f"sqlite:///{folder / 'mlflow.db'}" if python else new_store(folder)
 
     def start(self):
         if self._process is not None:
             return
-        command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
+        command = [self._python, "-m", "mlflow", "server", "--workers", "1"]
         command += ["--host", "127.0.0.1", "--port", str(self.port)]
         command += ["--backend-store-uri", self._backend]
         self._process = subprocess.Popen(
@@ -140,9 +141,12 @@ def store(project):
     return new_store(project)
 
 
-@pytest.fixture(scope="session")
-def shared_server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("server"))
+@pytest.fixture(scope="session", params=["mlflow", "mlflow2"])
+def shared_server(request, tmp_path_factory):
+    python = None
+    if request.param == "mlflow2" and not (python := os.environ.get("MLFLOW2_PYTHON")):
+        pytest.skip("MLFLOW2_PYTHON names no Python that has MLflow 2")
+    server = Server(tmp_path_factory.mktemp("server"), python)
     yield server
     server.stop()
 
@@ -325,10 +329,14 @@ def assert_logged_once(client, study, result, registered):
         steps = client.get_metric_history(candidate.run_id, "val_rmse_by_fold")
         assert sorted(each.value for each in steps) == expected
     run = client.get_run(result.run_id)
-    assert len(run.inputs.dataset_inputs) == len(run.outputs.model_outputs) == 1
+    assert len(run.inputs.dataset_inputs) == 1
     experiment_id = run.info.experiment_id
     assert len(client.search_runs([experiment_id], "tags.`valflow.kind` = 'study'")) == 1
-    (model,) = client.search_logged_models([experiment_id])
-    assert (model.model_uri, model.status) == (result.model_uri, "READY")
+    if result.model_uri.startswith("runs:/"):
+        assert result.model_uri == f"runs:/{result.run_id}/model"
+    else:
+        (model,) = client.search_logged_models([experiment_id])
+        assert (model.model_uri, model.status) == (result.model_uri, "READY")
+        assert len(run.outputs.model_outputs) == 1
     (version,) = client.search_model_versions(f"name = '{registered}'")
     assert client.get_model_version_by_alias(registered, "champion").version == version.version

@@ -13,10 +13,19 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.metrics import confusion_matrix
 from sklearn.naive_bayes import GaussianNB
 
+from valflow.report.html.anonymous import anonymous
 from valflow.report.html.page import render_report
 from valflow.report.html.templating import study_html
 from valflow.report.shortlist import dividing_score, quadrant
-from valflow.results.study import Coefficients, FinalFit, Finding, Ranking, Series, StudyResult
+from valflow.results.study import (
+    Coefficients,
+    FinalFit,
+    Finding,
+    Ranking,
+    SegmentScore,
+    Series,
+    StudyResult,
+)
 
 CURVES = {"ROC", "Precision and recall", "Calibration", "Metrics against the threshold"}
 
@@ -210,6 +219,22 @@ def test_groups_ids_and_the_words_of_a_text_are_left_out_unless_asked_for():
     for value in ("PID3", "okafor", "smithson"):
         assert value in named and value not in plain
     assert "notes: word 1" in plain and "10 scored in 1 group" in plain
+
+
+def test_the_levels_of_a_column_of_ids_and_segments_by_group_are_numbered(binary):
+    names = [*(f"uid_MRN{n}" for n in range(21)), "uid_count", "home=own"]
+    series = Series(mean=1, std=None, folds=[1])
+    result = anonymous(
+        changed(
+            binary.result,
+            coefficients=Coefficients(features=dict.fromkeys(names, series)),
+            features={"uid": "categorical", "uid_count": "numeric", "home": "categorical"},
+            protocol=binary.result.protocol.model_copy(update={"group": "pid"}),
+            segments=[SegmentScore(column="pid", value="MRN7", rows=9, scores={})],
+        )
+    )
+    assert list(result.coefficients.features)[-3:] == ["uid: level 21", "uid_count", "home=own"]
+    assert "MRN" not in result.model_dump_json()
 
 
 def test_the_thresholds_drawn_are_the_one_used_and_the_one_that_ships(binary):

@@ -7,7 +7,7 @@ import sys
 import threading
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from helpers.studies import config, means, mixed, numbers, saved
 from helpers.tracking import free_port, wait_until
 
@@ -92,3 +92,12 @@ def test_a_scheduler_that_is_down_is_named():
     address = f"tcp://127.0.0.1:{free_port()}"
     with pytest.raises(valflow.ValflowError, match="did not answer"):
         valflow.run(config({"m": "Ridge"}, execution={"cluster": address}), {"d": numbers()})
+
+
+def test_an_adaptive_cluster_with_no_workers_starts():
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=0, **local) as cluster:
+        cluster.adapt(minimum=0, maximum=1)
+        execution = {"cluster": cluster.scheduler_address}
+        settings = config({"m": {"estimator": "Ridge"}}, execution=execution)
+        assert valflow.run(settings, {"d": numbers()}).studies[0].fits.done == 5

@@ -96,3 +96,17 @@ def test_the_real_command_prints_only_json(method, monkeypatch):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["studies"][0]["chosen"] == "m"
     assert "chatter" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_refused_alias_exits_3_and_check_and_compare_speak_json(call, monkeypatch):
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "team")
+    tracking = {"register": "m", "alias": "champion"}
+    name = saved(numbers(), config({"m": {"estimator": "Ridge"}}, tracking=tracking))
+    (checked,) = json.loads(call(f"check {name} --json").out)["studies"]
+    assert (checked["rows"], checked["features"]) == (120, {"a": "numeric", "b": "numeric"})
+    assert json.loads(call(f"run {name} --json --jobs 1").out)["name"] == "team"
+    refused = call(f"run {name} --json --jobs 1 --set datasets.d.exclude=[a]", 3)
+    assert "stays with version 1" in refused.err
+    promotion = json.loads(refused.out)["studies"][0]["promotion"]
+    (pair,) = json.loads(call("compare models:/m@champion models:/m/2 --json").out)["comparisons"]
+    assert pair["difference"] == pytest.approx(promotion["difference"])

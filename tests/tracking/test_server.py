@@ -27,7 +27,7 @@ def test_a_study_goes_to_the_server_and_comes_back(server, project, capfd):
     for name in result.run_id, "models:/whole@champion":
         with model_folder(name, uri) as folder:
             assert result.run_id in (folder / "MLmodel").read_text(encoding="utf-8")
-    assert not list(project.iterdir())
+    assert [each.name for each in project.iterdir()] == [".valflow"]
     assert capfd.readouterr().out == ""
     stored = [path.read_bytes() for path in server.folder.rglob("*") if path.is_file()]
     assert b"hunter2" not in b"".join(stored)

@@ -82,3 +82,24 @@ def test_deleted_and_old_studies_lose_their_views_and_a_users_description_stays(
     tags = [client.get_experiment(each).tags for each in (main, folds)]
     assert [viewed_studies(each) for each in tags] == [[ids[2], ids[1]]] * 2
     assert ids[2] in tags[0]["mlflow.note.content"] and tags[1]["mlflow.note.content"] == "Mine."
+
+
+def test_a_datasets_own_keys_stand_in_for_the_shared_ones():
+    start = configured().start
+    written = yaml.safe_load(start.config_yaml) | {"split": {"test": "none", "validate": "loo"}}
+    written["datasets"]["cars"] |= {"split": {"validate": "kfold"}, "models": {"own": "Lasso"}}
+    assert config_params(replace(start, config_yaml=yaml.safe_dump(written))) == {
+        "data.target": "mpg",
+        "split.test": "none",
+        "split.validate": "kfold",
+        "models.own": "Lasso",
+    }
+
+
+def test_a_name_passes_over_a_study_that_did_not_finish(store):
+    client = client_of(store)
+    configured().run(store)
+    client.set_terminated(configured(exclude=["age"]).run(store).run_id, "KILLED")
+    last = client.get_run(configured(exclude=["age"]).run(store).run_id)
+    assert last.info.run_name == "cars #3: exclude=[age]"
+    assert last.data.tags["valflow.estimate"] == "rmse 1.2500 (1.0000 to 1.5000)"

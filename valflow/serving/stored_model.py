@@ -29,7 +29,7 @@ class StoredModel:
 
     @property
     def classes(self) -> list[Any] | None:
-        classes = self.fitted.predictor.classes
+        classes = getattr(self.fitted, "classes_", None)
         return None if classes is None else classes.tolist()
 
     def features(self, rows: pd.DataFrame, source: str) -> pd.DataFrame:
