@@ -4,7 +4,7 @@ import pytest
 from helpers.splits import dataset_of
 
 from valflow.data.drift import SUMMARIES, drift_in, summarise
-from valflow.data.row_keys import cell_hashes
+from valflow.data.row_hashes import cell_hashes
 
 
 def table(rows, seed):
@@ -53,3 +53,23 @@ def test_stored_keys_of_rows_keep_their_meaning():
         13950350942979735504,
         15860714986503517367,
     ]
+
+
+def test_many_levels_that_are_all_recoded_and_codes_that_are_renumbered():
+    random = np.random.default_rng(0)
+    columns = {
+        "shop": random.integers(150, size=3000).astype(str),
+        "kind": random.integers(1, 4, 3000),
+    }
+    dataset = dataset_of(3000, columns)
+    summary, later = summarise(dataset, list(columns), np.arange(2500)), dataset.frame[2500:]
+    assert drift_in(later, summary) is None
+    changed = later.assign(shop="X" + later["shop"].astype("str"), kind=later["kind"] - 1)
+    assert drift_in(changed, summary).columns == ["shop", "kind"]
+
+
+def test_the_next_month_is_no_drift():
+    days = pd.date_range("2022-01-01", "2024-01-31")
+    columns = {"year": days.year, "month": days.month, "name": days.month_name()}
+    dataset = dataset_of(len(days), columns, time=days)
+    assert drift_in(dataset.frame[730:], summarise(dataset, list(columns), np.arange(730))) is None

@@ -1,7 +1,7 @@
 """Whether a study's model takes the alias."""
 
 import numpy as np
-from helpers.studies import config, numbers
+from helpers.studies import config, mixed, numbers
 from helpers.tracking import client_of
 from pytest import approx
 
@@ -52,3 +52,16 @@ def test_without_the_holders_columns_the_estimates_decide():
     holder, new = challenge(numbers(300)), challenge(numbers(300).drop(columns="a"))
     assert (new.promotion.method, new.promotion.moved) == ("estimates", False)
     assert new.promotion.difference == new.estimates["rmse"].value - holder.estimates["rmse"].value
+
+
+def test_a_faulty_export_does_not_cost_the_holder_its_alias():
+    rows = mixed(600)
+    challenge(rows, "LogisticRegression")
+    respelled = challenge(rows.assign(y=rows["y"].str.upper()), "DummyClassifier").promotion
+    assert (respelled.method, respelled.moved) == ("paired", False)
+    later = mixed(600, seed=1)
+    later["income [k]"] *= -1000
+    lamed = challenge(later, "LogisticRegression", features=["home"]).promotion
+    assert (lamed.method, lamed.moved) == ("estimates", False) and "income [k]" in lamed.note
+    few = challenge(mixed(30, seed=2), "DummyClassifier", test="holdout").promotion
+    assert few.doubt in few.sentence and champion() == 1

@@ -106,3 +106,21 @@ assert (model.estimator.predict_proba(model.encode(rows)) == model.predict_proba
         [sys.executable, "script.py"], capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+def test_rows_are_known_after_rounding_or_an_edit_and_common_rows_by_their_share(has_id):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.lognormal(size=(1200, 4)), columns=list("abcd"))
+    frame[random.random(1200) < 0.15] = 0
+    frame["y"] = np.where(frame["a"] + random.normal(size=1200) > 1, "yes", "no")
+    if has_id:
+        frame["customer_id"] = [f"C{n}" for n in range(1200)]
+    done = study(frame[:600], "LogisticRegression")
+    assert valflow.score(done, frame[600:]).seen_rows == 0
+    assert valflow.score(done, frame.sample(frac=1, random_state=0)).seen_rows == 600
+    for changed in frame.round(4), frame.assign(b=frame["b"] + 1):
+        assert valflow.score(done, changed).seen_rows == approx(600, abs=0 if has_id else 12)
+    if has_id:
+        renumbered = frame[600:].assign(customer_id=frame["customer_id"][:600].to_numpy())
+        assert valflow.score(done, renumbered).seen_rows == 0

@@ -17,6 +17,8 @@ CUTS, LEVELS, BLOCKS = 20, 20, 12
 FAR = 0.5  # of all rows would have to move. A shift of 1.35 standard deviations moves that many
 BY_CHANCE = 3.0  # over the root of the number of rows
 BEYOND_BLOCKS = 0.15
+TELLING_SHARE = 0.15  # levels that hold fewer rows between them may be subjects, who come and go
+WITH_TIME, WEEKS = 0.25, 53
 WIDTHS_OUTSIDE, SHARE_OUTSIDE = 3, 0.05
 
 
@@ -28,6 +30,7 @@ class FeatureSummary(BaseModel):
     levels: list[str] = []
     shares: list[float] = []  # of the values that are present
     usual: float = 0.0  # how far a stretch of the training rows themselves lies from them all
+    follows_time: bool = False  # like the month, of which any new batch holds just one or two
 
 
 SUMMARIES = TypeAdapter(dict[str, FeatureSummary])
@@ -45,6 +48,8 @@ def summarise(dataset: Dataset, features: list[str], rows: np.ndarray) -> dict[s
         codes = _codes(values, summary)
         moves = [_distance(codes[each], summary) - len(each) ** -0.5 for each in blocks]
         summary.usual = round(max(0.0, *moves), 3)
+        if dataset.times is not None and summary.usual > WITH_TIME:
+            summary.follows_time = values.nunique() <= WEEKS
     return summaries
 
 
@@ -125,7 +130,9 @@ def _how_it_moved(values: pd.Series, summary: FeatureSummary) -> str | None:
     if len(present) < FEWEST_ROWS:
         return None
     is_far = _distance(codes, summary) > max(limit, BY_CHANCE / len(present) ** 0.5)
+    is_far &= not summary.follows_time
     if cuts := summary.cuts:
+        is_far |= not summary.follows_time and _is_renumbered(present, summary)
         reach = WIDTHS_OUTSIDE * (cuts[-1] - cuts[0])
         outside = np.count_nonzero(~present.between(cuts[0] - reach, cuts[-1] + reach))
         if is_far or (reach and outside >= max(FEWEST_ROWS / 2, SHARE_OUTSIDE * len(present))):
@@ -142,9 +149,18 @@ def _span(low: float, high: float) -> str:
 
 
 def _is_recoded(codes: np.ndarray, summary: FeatureSummary) -> bool:
-    """A level that every stretch of training had is gone, and as many rows have unknown ones."""
+    """A level that every stretch of training had is gone, or all are, and unknown ones came."""
     now, before = _shares(codes, summary), np.array(summary.shares)
-    is_gone = (
-        (now[:-1] == 0) & (before[:-1] * len(codes) >= FEWEST_ROWS) & (before[:-1] > summary.usual)
-    )
-    return bool(is_gone.any() and now[-1] - before[-1] > before[:-1][is_gone].sum() / 2)
+    gone = before[:-1][now[:-1] == 0]
+    if now[-1] == 1 and gone.sum() > TELLING_SHARE:
+        gone = gone.sum(keepdims=True)
+    gone = gone[(gone * len(codes) >= FEWEST_ROWS) & (gone > summary.usual)]
+    return bool(len(gone) and now[-1] - before[-1] > gone.sum() / 2)
+
+
+def _is_renumbered(values: pd.Series, summary: FeatureSummary) -> bool:
+    """The same for codes that are read as numbers, such as 1, 2, 3 that became 0, 1, 2."""
+    if len(summary.cuts) > CUTS // 2 or any(each % 1 for each in summary.cuts):
+        return False
+    is_outside = ~values.between(summary.cuts[0], summary.cuts[-1])
+    return _is_recoded(np.where(is_outside, len(summary.cuts), _codes(values, summary)), summary)

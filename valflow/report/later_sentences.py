@@ -18,7 +18,8 @@ def later_verdict(result: ScoreResult) -> str:
         if estimate.low is not None
         else f"no interval: {estimate.note}"
     )
-    return f"{name} is {digits(estimate.value)} ({spread}) on {rows}."
+    note = f"; {estimate.note.rstrip('.')}" if estimate.note and estimate.low is not None else ""
+    return f"{name} is {digits(estimate.value)} ({spread}) on {rows}{note}."
 
 
 def left_out(result: ScoreResult) -> str:
@@ -54,9 +55,8 @@ def later_estimates(result: ScoreResult) -> Listing:
     notes: dict[str, list[str]] = {}
     for name in dict.fromkeys([result.metric, *result.directions]):
         digits, estimate = Digits.of(result, name), result.estimates[name]
-        promised = (
-            None if name in COUNTS else result.promised.get(name)
-        )  # of another number of rows
+        # The study's counts are of another number of rows.
+        promised = None if name in COUNTS else result.promised.get(name)
         cells = [name, digits(estimate.value), digits.interval(estimate)]
         cells += [digits(promised.value) if promised else "", digits.interval(promised)]
         rows.append(
@@ -64,5 +64,5 @@ def later_estimates(result: ScoreResult) -> Listing:
         )
         if estimate.note:
             notes.setdefault(estimate.note.rstrip("."), []).append(name)
-    header = ["metric", "new rows", "95% interval", "promised", "95% interval", "baseline"]
+    header = ["metric", "new rows", "95% interval", "promised", "interval", "baseline"]
     return Listing(header, rows, [f"{', '.join(names)}: {note}." for note, names in notes.items()])

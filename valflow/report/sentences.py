@@ -118,6 +118,8 @@ def promotion_in_words(result: StudyResult, promotion: Promotion) -> str:
     proof = (
         " `promote: better` asks for proof that it is better." if promotion.rule == "better" else ""
     )
+    if promotion.doubt:
+        proof = f" {promotion.doubt} `promote: always` moves the alias regardless."
     if promotion.difference is None:
         return f"{what}. Version {old} could not be compared: {promotion.note}.{proof}"
     digits, gain = Digits.of(result, result.metric), result.sign * promotion.difference

@@ -162,6 +162,7 @@ class Promotion(Record):
     low: float | None = None
     high: float | None = None
     note: str | None = None  # why the rows were not paired, or there is no interval
+    doubt: str | None = None  # why the holder stays, though the new model is not shown to be worse
     sentence: str = ""
 
 

@@ -5,6 +5,8 @@ import hashlib
 import numpy as np
 import pandas as pd
 
+from valflow.config.splits import SplitSettings
+from valflow.data.dataset import Dataset
 from valflow.results.folds import Split
 from valflow.runtime.cells import distinct
 from valflow.splits.request import Extent, SplitRequest
@@ -34,6 +36,13 @@ def split(request: SplitRequest) -> list[Split]:
             "Name a `column` with more values, or use `holdout`."
         )
     return [Split("fold 0", request.pool[is_held], request.pool)]
+
+
+def hashed_column(dataset: Dataset, settings: SplitSettings) -> str | None:
+    """The column that a level names to hash."""
+    levels = [each for each in (settings.test, settings.validation) if each]
+    named = [each.column for each in levels if each.strategy == "hash" and each.column]
+    return dataset.column_named(named[0]) if named else None
 
 
 def _column(request: SplitRequest) -> str | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from valflow.metrics.metric import Metric
 from valflow.results.folds import Undefined
-from valflow.results.study import Comparison
+from valflow.results.study import Comparison, StudyResult
 from valflow.runtime.predictions import Predictions
 from valflow.stats.bounds import NO_VARIANCE
 from valflow.stats.paired import compared
@@ -48,9 +48,33 @@ def on_paired_rows(
 
 def shown_to_be(comparison: Comparison, sign: int) -> str | None:
     """`better` or `worse`, if the first is shown to be so."""
+    if (bounds := _bounds(comparison)) is None or bounds[0] <= 0 <= bounds[1]:
+        return None
+    return "better" if sign * bounds[0] > 0 else "worse"
+
+
+def doubt_about(new: StudyResult, holder: StudyResult, versus: Comparison) -> str | None:
+    """Why the holder stays, though the new model is not shown to be worse."""
+    bounds = [new.sign * each for each in _bounds(versus) or ()]
+    if not bounds and new.sign * (versus.difference or 0) < 0:
+        return "It scores worse, and the rows are too few to show that this is chance."
+    if _lead(new) or not (lead := _lead(holder)):
+        return None
+    # Near the bar, either model may beat the baseline by luck. They are then close to each other.
+    if bounds and new.metric == holder.metric and -lead < min(bounds) <= 0:
+        return None
+    return "It is not shown to beat the baseline, as the holder was. Check the data."
+
+
+def _lead(result: StudyResult) -> float:
+    """Over the baseline; 0 unless it is shown."""
+    versus = result.baseline.versus_chosen
+    is_shown = versus is not None and shown_to_be(versus, result.sign) == "worse"
+    return abs(versus.difference or 0) if versus and is_shown else 0
+
+
+def _bounds(comparison: Comparison) -> tuple[float, float] | None:
     low, high = comparison.low, comparison.high
     if comparison.note == NO_VARIANCE:  # it is so by the same amount on every row
         low = high = comparison.difference
-    if low is None or high is None or low <= 0 <= high:
-        return None
-    return "better" if sign * low > 0 else "worse"
+    return None if low is None or high is None else (low, high)

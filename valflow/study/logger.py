@@ -27,6 +27,7 @@ from valflow.runtime.model import FinalModel
 from valflow.runtime.predictions import Threshold
 from valflow.serving.folder import SUMMARY
 from valflow.serving.pack import pack
+from valflow.splits.hashed import hashed_column
 from valflow.stats.lead import guess_of
 from valflow.study.outcome import Study
 from valflow.study.plan import StudyPlan
@@ -166,9 +167,10 @@ class StudyLogger:
         result = self._result(**known)
         known["model_uri"] = self._tracked.model(package, result)
         model.stored_as = known["model_uri"], self._store_uri
-        self._tracked.artifacts(
-            {"rows.parquet": RowKeys.of(dataset, features, rows, plan.raw).to_parquet()}
+        keys = RowKeys.of(
+            dataset, features, rows, plan.raw, hashed_column(dataset, plan.settings.split)
         )
+        self._tracked.artifacts({"rows.parquet": keys.to_parquet()})
         if (name := tracking.model_name(dataset.name)) and not result.unmet:
             version = self._tracked.register(name)
             known["registered"] = f"models:/{name}/{version}"

@@ -34,6 +34,7 @@ from valflow.results.folds import Split, SplitPlan
 from valflow.results.study import Finding
 from valflow.runtime.inputs import InputSchema
 from valflow.search.search_space import SearchSpace
+from valflow.splits.hashed import hashed_column
 from valflow.splits.strategies import make_plan, splitters_of, with_gap
 from valflow.support.code import Code, code_of
 from valflow.support.pickled import pickled
@@ -143,7 +144,7 @@ def _plan_study(config: Config, name: str, frame: pd.DataFrame | None) -> StudyP
     )
     tracking = config.settings.tracking
     if not tracking.alias or tracking.promote == "always":  # no other model will read the rows
-        raw = raw.only(identifiers_of(dataset))
+        raw = raw.only([*identifiers_of(dataset), hashed_column(dataset, settings.split) or ""])
     context = plan_dataset(dataset, settings.dataset, splitters, settings.seed)
     dataset, splits = context.dataset, context.plan
     if settings.refit == "train" and len(splits.test or splits.validation) > 1:

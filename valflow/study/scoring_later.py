@@ -14,7 +14,7 @@ from valflow.results.folds import Split
 from valflow.results.later_score import ScoreResult
 from valflow.results.study import Finding
 from valflow.serving.stored_model import StoredModel
-from valflow.stats.absent_classes import over_every_class
+from valflow.stats.absent_classes import ABSENT, over_every_class
 from valflow.stats.breakdown import by_class, by_segment
 from valflow.stats.challenge import shown_to_be
 from valflow.stats.intervals import estimates_of
@@ -34,7 +34,7 @@ def score_rows_of(
     study, source = origin.result, table.source
     dataset, raw = labelled_rows(study.dataset if study else "data", table, settings, origin.target)
     typed = raw.typed(model.inputs)
-    is_seen, about_rows = _seen(origin, model.features(typed, source), raw)
+    is_seen, about_rows = _seen(origin, model.features(typed, source), raw, dataset.y)
     if not len(new := np.flatnonzero(~is_seen)):
         raise InputError(
             f"The model trained on all {counted(len(dataset), 'row')} of {source}, so their scores "
@@ -58,6 +58,7 @@ def score_rows_of(
     of_baseline, versus = lead(baseline, scored, estimates, metrics, metric)
     promised = {n: e for n, e in (study.estimates if study else {}).items() if n in estimates}
     is_comparable = metric.name in promised and not metric.formula.is_total(scored.rows)
+    is_comparable &= ABSENT not in (estimates[metric.name].note or "")
     result = ScoreResult(
         model_uri=model_uri,
         source=source,
@@ -88,17 +89,26 @@ def score_rows_of(
             *dataset.findings,
         ],
     )
-    if result.versus_promised and shown_to_be(result.versus_promised, metric.sign) == "worse":
+    shown = result.versus_promised and shown_to_be(result.versus_promised, metric.sign)
+    if shown == "worse":
         result.findings.insert(0, Finding(code="below-promise", message=versus_promised(result)))
+    elif shown == "better":
+        message = (
+            "The score is better than the study promised by more than chance. Check that these are "
+            "not its training rows with changed values, and that no column gives the target away."
+        )
+        result.findings.insert(0, Finding(code="above-promise", message=message))
     result = result.model_copy(update={"verdict": later_verdict(result)})
     return result, predictions_table(dataset, [("test", 0, split, predictions)])
 
 
-def _seen(origin: Origin, features: pd.DataFrame, raw: RawRows) -> tuple[np.ndarray, list[Finding]]:
+def _seen(
+    origin: Origin, features: pd.DataFrame, raw: RawRows, y: np.ndarray
+) -> tuple[np.ndarray, list[Finding]]:
     """Which rows the model trained on."""
     if (keys := origin.keys) is None:
         return np.zeros(len(features), dtype=bool), []
-    positions, is_sure = keys.find(features, raw)
+    positions, is_sure = keys.find(features, raw, y)
     is_seen, findings = (positions >= 0) & keys.trained[positions], []
     if not is_sure:
         origin.unknown.append(
