@@ -141,7 +141,7 @@ def test_studies_can_be_compared(page, study):
     open_view(page, "Studies")
     assert len(column(page, "metrics.`estimate_roc_auc`")) == 3
     assert names(page) == ["tumours #2: seed=0", "tumours #1", "cars #1"]
-    assert column(page, "metrics.`estimate_rmse`")[2] == "1.25"
+    assert column(page, "tags.`valflow.estimate`")[2] == "rmse 1.250 (1.000 to 1.500)"
     page.locator(".ag-header-select-all:not(.ag-hidden) input").click()
     page.get_by_role("button", name="Compare", exact=True).click()
     page.get_by_text("Comparing 3 Runs").wait_for()
@@ -186,8 +186,13 @@ def test_a_reload_after_another_run_shows_that_run(browser, running_ui, project)
         page.reload()
         page.get_by_role("link", name="ridge alpha=2").wait_for()
         assert "cars #2" in page.get_by_test_id("saved-views-trigger").inner_text()
+        page.get_by_role("button", name="Override saved view").click()
+        MadeUpStudy(candidates=4).run(uri)
+        page.reload()
+        page.get_by_role("link", name="ridge alpha=3").wait_for()
 
 
+@pytest.mark.parametrize("shared_server", ["mlflow"], indirect=True)
 def test_a_tracking_server_has_a_leaderboard_in_two_clicks_that_one_more_keeps(browser, server):  # noqa: F811
     MadeUpStudy().run(server.uri, "remote")
     with opened(browser, f"{server.uri}/") as page:
