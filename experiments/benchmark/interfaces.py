@@ -49,6 +49,14 @@ def predict(trial):
         yield reading
 
 
+def score(trial):
+    folders, (our_model, their_model) = _trained(trial)
+    for count in (500, workloads.rows(1_000_000, trial.scale)):
+        data = samples.write_csv(samples.mixed(count), trial.folder() / "new.csv")
+        theirs = [HERE / "plain.py", "score", their_model, data]
+        yield _commands(trial, _rows(count), ["score", our_model, data], theirs, folders)
+
+
 def python(trial):
     """The first call pays for imports and the store. The second reuses no fold."""
     for label, inputs in _studies(trial, 100_000):

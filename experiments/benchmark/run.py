@@ -36,6 +36,7 @@ GROUPS = {
         "init": interfaces.init,
         "check": interfaces.check,
         "predict": interfaces.predict,
+        "score": interfaces.score,
         "python": interfaces.python,
         "served": interfaces.served,
         "rerun": studies.rerun,
