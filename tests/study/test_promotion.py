@@ -65,3 +65,15 @@ def test_a_faulty_export_does_not_cost_the_holder_its_alias():
     assert (lamed.method, lamed.moved) == ("estimates", False) and "income [k]" in lamed.note
     few = challenge(mixed(30, seed=2), "DummyClassifier", test="holdout").promotion
     assert few.doubt in few.sentence and champion() == 1
+
+
+def test_the_luck_of_choosing_counts_on_both_sides():
+    tracking = {"register": "m", "alias": "champion"}
+    rows = numbers(100).assign(y=np.random.default_rng(1).normal(size=100))
+    for alphas in [1, 30, 1000], [1, 30, 1000], [1, 3, 10, 30, 1000]:
+        settings = config(
+            {"m": {"estimator": "Ridge", "grid": {"alpha": alphas}}}, tracking=tracking
+        )
+        study = valflow.run(settings, {"d": rows}, jobs=1, progress=False).studies[0]
+        assert study.estimates["rmse"].correction > 0
+        assert study.promotion.moved and not study.promotion.difference

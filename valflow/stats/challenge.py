@@ -1,5 +1,6 @@
 """A new model against the holder of an alias, on rows that both had held out."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +25,8 @@ def on_paired_rows(
 ) -> tuple[Comparison, int]:
     """The challenger minus the holder, and the number of rows that this rests on.
 
-    `theirs` and `is_paired` are for every row of the dataset.
+    `theirs` and `is_paired` are for every row of the dataset. `correction` is for the luck of
+    choosing: the challenger's, less the holder's.
     """
     level, splits, ours = challenger.level, [], []
     for split, fold in zip(level.splits, challenger.folds, strict=True):
@@ -43,7 +45,9 @@ def on_paired_rows(
                 difference=None, note=f"{metric.name} is undefined: {score.reason}"
             ), 0
         scores.append(score)
-    return compared(first, second, metric, scores[0] + correction - scores[1]), paired.distinct_rows
+    # One model that was chosen twice is no worse for having been chosen from among more.
+    difference = 0.0 if math.isclose(*scores) else scores[0] + correction - scores[1]
+    return compared(first, second, metric, difference), paired.distinct_rows
 
 
 def shown_to_be(comparison: Comparison, sign: int) -> str | None:

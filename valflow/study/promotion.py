@@ -137,8 +137,13 @@ class Challenge:
         joined = Predictions.joined([predictions_from(classes, t) for t in tables if len(t)])
         by_row = np.full(len(typed), -1)
         by_row[order] = np.arange(len(order))
+        correction = estimate.correction
+        if own := theirs.estimates.get(
+            ours.metric
+        ):  # the rows that chose the holder flatter it too
+            correction -= own.correction * len(recalled) / len(order)
         versus, rows = on_paired_rows(
-            self._held_out, joined.take(by_row), by_row >= 0, plan.metric, estimate.correction
+            self._held_out, joined.take(by_row), by_row >= 0, plan.metric, correction
         )
         return versus, rows, model.drift(typed.iloc[asked], "these rows")
 
