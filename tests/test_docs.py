@@ -141,8 +141,9 @@ def churn_project(tmp_path_factory):
     shutil.copytree(ROOT / "configs", folder / "configs")
     shutil.copytree(ROOT / "experiments/data", folder / "experiments/data")
     shutil.copy(ROOT / "experiments/data/churn.csv", folder / "new.csv")
+    pd.read_csv(folder / "new.csv").head(600).to_csv(folder / "past.csv", index=False)
     (folder / "churn.yaml").write_text(
-        "datasets: {churn: {path: new.csv, target: outcome}}\nmodels: {m: LogisticRegression}\n"
+        "datasets: {churn: {path: past.csv, target: outcome}}\nmodels: {m: LogisticRegression}\n"
         "tracking: {register: churn, alias: champion}"
     )
     with pytest.MonkeyPatch.context() as patch:
@@ -180,6 +181,8 @@ def started(line, port):
 @pytest.mark.parametrize("page", [each for each in with_blocks("sh") if each != "README.md"])
 def test_commands_run(page, monkeypatch):
     port, servers = free_port(), []
+    if page.endswith("recipes.md"):  # which registers a champion of its own
+        Path("mlflow.db").unlink()
     try:
         for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
             if line.startswith("export "):
@@ -189,7 +192,7 @@ def test_commands_run(page, monkeypatch):
             else:
                 line = line.replace(":5001", f":{port}").replace("curl ", "curl --fail ")
                 done = subprocess.run(line, shell=True, capture_output=True, text=True)
-                assert done.returncode == 0, (line, done.stderr)
+                assert done.returncode == (3 if line.endswith("# exits 3") else 0), done.stderr
     finally:
         for server in servers:
             os.killpg(server.pid, signal.SIGKILL)

@@ -6,7 +6,6 @@ from valflow.config.scoring import SelectSettings
 from valflow.config.splits import SplitterSettings
 from valflow.results.candidate import Candidate, PipelineSpec
 from valflow.results.folds import CandidateFolds, CVResults
-from valflow.search.search import FOLDS_BEFORE_RACING
 from valflow.splits.strategies import make_plan
 from valflow.stats.choice import choose
 from valflow.stats.conclude import Tested, conclude
@@ -34,7 +33,7 @@ def study(world, learners, test, validate, seed, race=False):
     def decide(splits):
         entries = [entry(*each, splits) for each in learners.items()]
         results = CVResults(splits, entries, entry("baseline", BASELINE, splits), plan.pooled)
-        for done in range(FOLDS_BEFORE_RACING, len(splits)) if race else ():
+        for done in range(1, len(splits)) if race else ():
             for loser in hopeless(results, dataset, metric, SELECT, done):
                 loser.status, loser.folds[done:] = "dropped", [None] * (len(splits) - done)
         return results, choose(results, dataset, metric, SELECT)

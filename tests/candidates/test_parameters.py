@@ -14,7 +14,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from valflow import InputError
 from valflow.errors import FitError
 from valflow.estimators.lightgbm import LightGBM
-from valflow.fitting.fit import fit_pipeline
+from valflow.fitting.fit import Terms, fit_pipeline
 from valflow.fitting.transform_cache import TransformCache
 
 LGBM, XGB, CAT = "lightgbm.LGBMRegressor", "xgboost.XGBRegressor", "catboost.CatBoostRegressor"
@@ -194,7 +194,8 @@ def test_the_refit_learns_the_rows_that_early_stopping_watched(estimator):
     study = prepared(frame, {"m": model}, dataset={"time": "day"})
     rows, spec = np.arange(300), study.search_space.known[0].spec
     stopped, whole = (
-        fit_pipeline(spec, TransformCache(study.dataset), rows, 1, each) for each in (False, True)
+        fit_pipeline(spec, TransformCache(study.dataset), rows, Terms(1, each))
+        for each in (False, True)
     )
     assert whole.rounds == stopped.rounds and len(whole.data.y) == 300
     if estimator == "GradientBoostingRegressor":
@@ -331,7 +332,10 @@ def test_catboost_is_refitted_with_the_settings_that_it_picked_for_all_its_round
     study = prepared(mixed(), {"m": model})
     stopped, whole = (
         fit_pipeline(
-            study.search_space.known[0].spec, TransformCache(study.dataset), np.arange(300), 1, each
+            study.search_space.known[0].spec,
+            TransformCache(study.dataset),
+            np.arange(300),
+            Terms(1, each),
         ).predictor.estimator.get_all_params()
         for each in (False, True)
     )

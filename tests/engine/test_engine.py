@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from valflow.engine.cache import Cache
 from valflow.engine.engine import Engine
 from valflow.engine.pools.local import LocalPool
-from valflow.engine.requests import Failure, FitRequest, Fitted, pickled_predictor
+from valflow.engine.requests import Failure, FitRequest, Fitted
 from valflow.errors import ValflowError
 from valflow.results.folds import Split
 from valflow.support.snapshot import importing_from
@@ -101,11 +101,10 @@ def test_extra_outputs_come_from_the_fit_even_where_the_fold_is_cached(start):
 
     engine, (plain,) = start(), requests_for(RIDGE)
     (before,) = outcomes_of(engine, [plain])
-    request = replace(plain, outputs=(probes.coefficients, pickled_predictor))
+    request = replace(plain, outputs=(probes.coefficients,))
     (fitted,) = outcomes_of(engine, [request])
     coefficients = list(before.result.learned.features.values())
-    assert fitted.outputs[probes.coefficients] == (coefficients, 96)
-    assert isinstance(fitted.outputs[pickled_predictor], bytes)
+    assert fitted.outputs == ((pytest.approx(coefficients), 96),)
 
 
 def test_an_output_that_raises_fails_its_request_alone(start):

@@ -14,6 +14,7 @@ from valflow.data.load import load_dataset
 from valflow.runtime.model import FinalModel
 from valflow.runtime.predictor import Predictor
 from valflow.serving.pack import pack
+from valflow.serving.pickled_model import PickledModel
 from valflow.serving.save import save_model
 
 
@@ -60,5 +61,9 @@ def fitted(estimator=None, frame=None, target="income", task="classification", s
 
 
 def stored(folder, model, dataset, local_code=None):
-    save_model(pack(model, dataset.frame.head(), local_code or {}), folder)
+    save_model(packed(model, dataset, local_code), folder)
     return folder
+
+
+def packed(model, dataset, local_code=None):
+    return pack(PickledModel.of(model, dataset.frame.head()), local_code or {})

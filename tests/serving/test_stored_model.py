@@ -11,13 +11,12 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers.serving import customers, fitted, stored
+from helpers.serving import customers, fitted, packed, stored
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import FunctionTransformer
 
-from valflow.errors import InputError, ValflowError, nearest
+from valflow.errors import FitError, InputError, ValflowError, nearest
 from valflow.serving.folder import MANIFEST, load_model
-from valflow.serving.pack import pack
 from valflow.serving.requirements import ALWAYS, requirements_of
 
 X = np.sin(np.arange(30))
@@ -106,7 +105,7 @@ def test_it_loads_where_valflow_cannot_be_imported(tmp_path):
 
 def test_no_training_row_is_stored(tmp_path):
     model, dataset = fitted()
-    content = b"".join(pack(model, dataset.frame.head(), {}).files.values())
+    content = b"".join(packed(model, dataset).files.values())
     assert not any(value.tobytes() in content for value in dataset.frame["hours"].to_numpy())
 
 
@@ -143,7 +142,7 @@ def test_requirements_follow_the_pickle():
 
     booster = LGBMClassifier(n_estimators=2, n_jobs=1, verbose=-1)
     model, dataset = fitted(booster, steps=[FunctionTransformer(importing)])
-    names = {pin.partition("==")[0] for pin in pack(model, dataset.frame.head(), {}).requirements}
+    names = {pin.partition("==")[0] for pin in packed(model, dataset).requirements}
     assert names == {*ALWAYS.values(), "lightgbm", "Jinja2"}
 
 
@@ -153,8 +152,8 @@ def test_requirements_follow_the_pickle():
 def test_a_model_that_could_not_be_loaded_is_refused(part, message):
     model, dataset = fitted()
     model.predictor.estimator.part = part
-    with pytest.raises(ValflowError, match=message):
-        pack(model, dataset.frame.head(), {})
+    with pytest.raises((FitError, ValflowError), match=message):
+        packed(model, dataset)
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -7,7 +7,6 @@ import contextlib
 import io
 import json
 import os
-import pickle
 import shutil
 from pathlib import Path
 
@@ -23,12 +22,13 @@ import valflow
 from valflow.commands.predict import predict_file
 from valflow.config.config import load_config
 from valflow.engine.cache import Cache
-from valflow.engine.requests import Failure, pickled_predictor
+from valflow.engine.requests import Failure
 from valflow.engine.runner import Runner
 from valflow.engine.tasks import FitTask
 from valflow.metrics.score import score
-from valflow.runtime.model import FinalModel
+from valflow.study.kept_model import ModelOutput
 from valflow.study.plan import plan_studies
+from valflow.support.pickled import pickled
 from valflow.tracking.store.stored import model_folder
 
 FUZZ = int(os.environ.get("VALFLOW_FUZZ", 0))
@@ -59,11 +59,9 @@ def outcome(study, spec, split, **keys):
 
 
 def final_model(study, spec):
-    fitted = outcome(
-        study, spec, study.refit_split, outputs=(pickled_predictor,), uses_every_row=True
-    )
-    pipeline = pickle.loads(fitted.outputs[pickled_predictor])
-    return FinalModel(study.inputs.narrowed(pipeline.features), pipeline, study.dataset.target)
+    output = ModelOutput(pickled(study.inputs), study.dataset.target, None)
+    fitted = outcome(study, spec, study.refit_split, outputs=(output,), uses_every_row=True)
+    return fitted.outputs[0].load()
 
 
 def assert_same_predictions(ours, theirs):

@@ -128,7 +128,7 @@ class Assembler:
             threshold=options.threshold_of(model, self.metrics, dataset, key_of("threshold")),
             files=files,
         )
-        return _with_sweep(spec, estimator), findings
+        return _with_sharing(spec, estimator), findings
 
     def _features(self, model: ModelSettings, key: Key) -> list[str]:
         if model.features is None:
@@ -199,9 +199,13 @@ def _pickled(part: Any, key: Key) -> Pickled:
         ) from None
 
 
-def _with_sweep(spec: PipelineSpec, estimator: Any) -> PipelineSpec:
+def _with_sharing(spec: PipelineSpec, estimator: Any) -> PipelineSpec:
     adapter = adapter_for(estimator)
-    parameter = adapter.swept_parameter() if adapter.is_library_class else None
+    if not adapter.is_library_class:
+        return spec
+    if kernel := adapter.kernel_step():
+        return replace(spec, kernel=pickled(kernel).key)
+    parameter = adapter.swept_parameter()
     if parameter is None or spec.early_stopping or spec.calibrate or spec.threshold is not None:
         return spec
     value = adapter.params[parameter]

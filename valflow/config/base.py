@@ -1,12 +1,17 @@
 """What all settings share: no unknown keys, no changes once read, forgiving scalars."""
 
+import re
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from valflow.errors import nearest
 
 T = TypeVar("T")
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_PART_OF_DURATION = re.compile(
+    r"(\d+(?:\.\d+)?) *(seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|[smhd])(?![a-z])"
+)
 
 
 class UnknownKeyError(ValueError):
@@ -64,10 +69,22 @@ def _lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-ListSampler = Annotated[list[T], BeforeValidator(_as_list)]
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str) or not re.search(r"[a-z]\s*$", value := value.lower()):
+        return value
+    parts = _PART_OF_DURATION.findall(value)
+    if not parts or _PART_OF_DURATION.sub("", value).strip():
+        raise ValueError("Give a time in seconds, or as in `90s`, `10m` or `1h30m`.")
+    return sum(float(amount) * _SECONDS_IN[unit[0]] for amount, unit in parts)
+
+
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
 Word = Annotated[T, BeforeValidator(_lower_case)]
 Scalar = bool | int | float | str
 Count = Annotated[int, Field(ge=1)]
+Duration = Annotated[
+    float, Field(gt=0), BeforeValidator(_seconds), WithJsonSchema({"type": ["number", "string"]})
+]
 
 
 class Bounds(Section):

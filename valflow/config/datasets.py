@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from valflow.config.base import ListSampler, Scalar, Section, Word
+from valflow.config.base import OneOrMore, Scalar, Section, Word
 from valflow.config.models import ModelSettings
 from valflow.config.scoring import MetricSettings, Requirement, SelectSettings
 from valflow.config.splits import SplitSettings
@@ -30,7 +30,7 @@ class ReadSettings(Section):
     """The number of lines above the header."""
     columns: list[str] | None = None
     """Names for a file with no header."""
-    missing: ListSampler[Scalar] = []
+    missing: OneOrMore[Scalar] = []
     """More values that mean missing."""
     date_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`."""
@@ -56,7 +56,7 @@ class DeriveSettings(Section):
         return {"import": value}
 
 
-RowFilter = dict[str, Interval | ListSampler[Scalar | None]]
+RowFilter = dict[str, Interval | OneOrMore[Scalar | None]]
 
 
 class DatasetSettings(Section):
@@ -64,25 +64,25 @@ class DatasetSettings(Section):
 
     path: str | None = None
     """A file, a Parquet folder, an http(s) URL, or a bundled set such as `sklearn:diabetes`."""
-    target: Annotated[ListSampler[str], Field(min_length=1)]
+    target: Annotated[OneOrMore[str], Field(min_length=1)]
     """The column to predict, or a list for a vector target."""
     task: Word[Task] | None = None
     """Default: follows from the estimators."""
     positive: Scalar | None = None
     """The positive class. Default: by the labels' words, as `yes` or `case`; else the rarer."""
-    features: Annotated[ListSampler[str], Field(min_length=1)] | None = None
+    features: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     """Default: every column with no other role, but for identifiers and row numbers."""
-    exclude: ListSampler[str] = []
+    exclude: OneOrMore[str] = []
     """Columns that are not features."""
     group: str | None = None
     """Rows that share a value of this column never straddle a split."""
-    time: Annotated[ListSampler[str], Field(min_length=1)] | None = None
+    time: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     """Training rows precede scored rows in this column; or in a list of parts, or `row_order`."""
     weight: str | None = None
     """The column of sample weights, for fitting and scoring."""
-    accept: dict[Word[Leak], ListSampler[str] | None] = {}
+    accept: dict[Word[Leak], OneOrMore[str] | None] = {}
     """Findings that you vouch for, each with its columns. A list of codes covers any column."""
-    segments: ListSampler[str] = []
+    segments: OneOrMore[str] = []
     """Scores are also reported for each value of these columns."""
     where: RowFilter = {}
     """Keep only these rows: values, or `min` and `max`, for each column."""
@@ -98,7 +98,7 @@ class DatasetSettings(Section):
     """This dataset's own splits, level by level."""
     models: dict[str, ModelSettings] | None = None
     """This dataset's own models, in place of the shared ones."""
-    metrics: ListSampler[MetricSettings] | None = None
+    metrics: OneOrMore[MetricSettings] | None = None
     """This dataset's own metrics."""
     select: SelectSettings | None = None
     """This dataset's own way of choosing, key by key."""

@@ -4,21 +4,21 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
-from valflow.config.base import Bounds, Count, ListSampler, Section, Word
+from valflow.config.base import Bounds, Count, OneOrMore, Section, Word
 
 
 class PreprocessSettings(Section):
     """The steps for each type of column, or `auto` or `none`."""
 
-    numeric: ListSampler[Any] = []
+    numeric: OneOrMore[Any] = []
     """Steps for numbers and booleans."""
-    categorical: ListSampler[Any] = []
+    categorical: OneOrMore[Any] = []
     """Steps for categories."""
-    datetime: ListSampler[Any] = []
+    datetime: OneOrMore[Any] = []
     """Steps for dates."""
-    text: ListSampler[Any] = []
+    text: OneOrMore[Any] = []
     """Steps for free text, run on each column by itself."""
-    columns: dict[str, ListSampler[Any]] = {}
+    columns: dict[str, OneOrMore[Any]] = {}
     """Steps for a named column, which leaves its type's block and comes last."""
     mode: Word[Literal["auto", "none", "steps"]] = "steps"
     """What the short forms `preprocess: auto` and `preprocess: none` set."""
@@ -123,11 +123,11 @@ class ModelSettings(Section):
     """A list or a range for each parameter. Every combination is a candidate."""
     search: SearchSettings | None = None
     """Sample settings instead of listing them."""
-    features: Annotated[ListSampler[str], Field(min_length=1)] | None = None
+    features: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     """This model's own columns."""
     preprocess: PreprocessSettings | None = None
     """This model's own preprocessing."""
-    steps: ListSampler[Any] = []
+    steps: OneOrMore[Any] = []
     """Transformers and samplers that run after `preprocess`."""
     threshold: ThresholdSettings | None = None
     """Two classes: the score from which a row is called positive."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
-from valflow.config.base import Count, ListSampler, Section, UnknownKeyError, Word
+from valflow.config.base import Count, Duration, OneOrMore, Section, UnknownKeyError, Word
 from valflow.config.datasets import DatasetSettings
 from valflow.config.models import ModelSettings, PreprocessSettings
 from valflow.config.scoring import MetricSettings, Requirement, SelectSettings
@@ -70,8 +70,10 @@ class ExecutionSettings(Section):
 
     jobs: Count | None = None
     """The number of fits at once. Default: all cores."""
-    timeout: Annotated[float, Field(gt=0)] | None = None
-    """The seconds allowed for one fit. The test fit and the refit get ten times as long."""
+    timeout: Duration | None = None
+    """The time allowed for one fit. The test fit and the refit get ten times as long."""
+    budget: Duration | None = None
+    """The time allowed for the search, as in `90s`, `10m` or `2h`. Candidates left are skipped."""
     cluster: str | None = None
     """The address of a Dask scheduler."""
     cache_gb: Annotated[float, Field(ge=0)] = 5.0
@@ -102,7 +104,7 @@ class StudySettings:
 class Settings(Section):
     """A whole config."""
 
-    extends: ListSampler[str] = []
+    extends: OneOrMore[str] = []
     """Configs to start from. Mappings merge, lists replace, and `null` removes a key."""
     name: Annotated[str, Field(min_length=1, max_length=240)] = "valflow"
     """The MLflow experiment. Default: `MLFLOW_EXPERIMENT_NAME`, else the file's stem."""
@@ -116,7 +118,7 @@ class Settings(Section):
     """`auto` (the default), `none`, or steps by column type."""
     models: dict[str, ModelSettings] = {}
     """The models to compare, simplest first."""
-    metrics: Annotated[ListSampler[MetricSettings], Field(min_length=1)] | None = None
+    metrics: Annotated[OneOrMore[MetricSettings], Field(min_length=1)] | None = None
     """Default: all built-in metrics for the task."""
     select: SelectSettings = SelectSettings()
     """How one candidate is chosen."""

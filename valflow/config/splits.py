@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from valflow.config.base import Count, ListSampler, Scalar, Section, UnknownKeyError, Word
+from valflow.config.base import Count, OneOrMore, Scalar, Section, UnknownKeyError, Word
 
 KEYS_OF_STRATEGY = {
     "none": (),
@@ -47,7 +47,7 @@ class SplitterSettings(Section):
     """`rolling`: the length trained on. Default: all that came before."""
     column: str | None = None
     """`column`: the column that assigns the rows. `hash`: the id. Default: the `group`."""
-    held_out: ListSampler[Scalar] | None = None
+    held_out: OneOrMore[Scalar] | None = None
     """`column`: the values held out. Without it, each value is a fold."""
     path: str | None = None
     """`file`: the file that is held out."""

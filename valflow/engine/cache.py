@@ -30,7 +30,7 @@ class CacheEntry:
     """One fold, as the cache keeps it."""
 
     result: FoldResult
-    train_predictions: Predictions
+    train_predictions: Predictions | None  # None for a large sweep, which is cheaper to fit again
     metric_keys: dict[str, str]  # what each score in `result` meant, for those that can be reused
 
 

@@ -38,6 +38,8 @@ class CachedFolds:
         train, held_out = entry.result.train, entry.result.held_out
         new = [m for m in self._metrics if m.function or entry.metric_keys.get(m.name) != m.key]
         if new:
+            if entry.train_predictions is None:
+                return None
             train = train | score(new, self._dataset, split.train, entry.train_predictions)
             held_out = held_out | score(new, self._dataset, split.scored, entry.result.predictions)
         result = replace(
@@ -50,7 +52,7 @@ class CachedFolds:
 
     def write(self, request: FitRequest, fitted: Fitted) -> Fitted:
         """Returns it as it would be read back."""
-        if fitted.result is None or fitted.train_predictions is None:
+        if fitted.result is None:
             return fitted
         result = _redacted(fitted.result, self._secrets)
         if not request.uses_every_row:  # the key does not tell such a fit from the plain one

@@ -43,7 +43,7 @@ class Engine:
         self._finished: dict[FitRequest, Fitted | Failure] = {}  # and not yet asked for
 
     def submit(self, requests: Iterable[FitRequest]) -> None:
-        """Starts them. Those that are submitted together share a fit where that is exact."""
+        """Queues them. Those that are submitted together share a fit where that is exact."""
         shared: dict[object, list[FitRequest]] = defaultdict(list)
         for each in requests:
             if each.workload not in self._cached:
@@ -55,10 +55,8 @@ class Engine:
                 sweep = None if each.outputs else each.candidate.spec.sweep
                 terms = each.workload, each.split, each.timeout, each.uses_every_row
                 shared[(sweep.key, *terms) if sweep else each].append(each)
-        threads = max(self.pool.cores // max(len(shared), 1), 1)
         for group in shared.values():
-            self._queue(group, threads)
-        self.pool.dispatch(self._workloads, self._scheduler)
+            self._queue(group)
 
     def results(
         self, requests: Iterable[FitRequest], until: float = math.inf
@@ -67,6 +65,7 @@ class Engine:
 
         Requests that are unfinished by then go on, and can be asked for again or cancelled.
         """
+        self.pool.dispatch(self._workloads, self._scheduler)
         listed = list(requests)
         wanted = set(listed)
         while True:
@@ -96,7 +95,7 @@ class Engine:
         self._cached[workload] = CachedFolds(self._cache, workload, self._reuse, self._secrets)
         self._split_numbers[workload] = {split: at for at, split in enumerate(workload.splits)}
 
-    def _queue(self, requests: list[FitRequest], threads: int = 1) -> None:
+    def _queue(self, requests: list[FitRequest]) -> None:
         first = requests[0]
         task = FitTask(
             number=next(_task_numbers),
@@ -105,7 +104,6 @@ class Engine:
             specs=tuple(each.candidate.spec for each in requests),
             timeout=first.timeout,
             outputs=first.outputs,
-            threads=threads,
             uses_every_row=first.uses_every_row,
         )
         self._tasks[task.number] = task, requests
@@ -113,7 +111,7 @@ class Engine:
         self._scheduler.add(task)
 
     def _still_wanted(self, task: FitTask) -> FitTask | None:
-        """The task without the requests that have been cancelled since."""
+        """The task as it is sent: without requests cancelled since, and with its threads."""
         if task.number not in self._tasks:
             return None
         task, requests = self._tasks[task.number]
@@ -121,7 +119,14 @@ class Engine:
         if len(alive) < len(requests):
             task = replace(task, specs=tuple(each.candidate.spec for each in alive))
             self._tasks[task.number] = task, alive
-        return task
+        return replace(task, threads=threads) if (threads := self._cores_each()) > 1 else task
+
+    def _cores_each(self) -> int:
+        """The cores that each open task can have. The baseline's are over at once."""
+        if len(self._tasks) > 2 * self.pool.cores:
+            return 1
+        busy = sum(not own[0].candidate.is_baseline for _, own in self._tasks.values())
+        return self.pool.cores // max(busy, 1)
 
     def _waiting_for(self, number: int) -> list[FitRequest]:
         return [each for each in self._tasks[number][1] if self._unfinished.get(each) == number]

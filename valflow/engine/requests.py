@@ -1,23 +1,20 @@
 """What the engine is asked for, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
-
-import cloudpickle
 
 from valflow.data.dataset import Dataset
 from valflow.engine.fingerprints import Fingerprints
 from valflow.fitting.fit import Fit
-from valflow.fitting.transform_cache import column_names
 from valflow.results.candidate import Candidate
 from valflow.results.folds import FoldResult, Split
 from valflow.runtime.predictions import Predictions
 from valflow.support.code import Code
 from valflow.support.pickled import Pickled
 
-# A module's function that the worker calls after the fit. What it returns must pickle.
+# What the worker calls after the fit. It and what it returns must pickle.
 Output = Callable[[Fit, Split], Any]
 
 
@@ -59,7 +56,7 @@ class Fitted:
 
     result: FoldResult | None  # None for a split that scores no rows
     train_predictions: Predictions | None = None
-    outputs: dict[Output, Any] = field(default_factory=dict)
+    outputs: tuple[Any, ...] = ()  # as the request lists them
 
 
 @dataclass(frozen=True)
@@ -70,8 +67,3 @@ class Failure:
     status: Literal["failed", "timeout"] = "failed"
     traceback: str = ""
     is_own_fault: bool = False  # valflow's, and not the candidate's
-
-
-def pickled_predictor(fit: Fit, split: Split) -> bytes:
-    """The extra output that brings a fitted model back from its worker."""
-    return cloudpickle.dumps(replace(fit.predictor, encoded_names=column_names(fit.data)))

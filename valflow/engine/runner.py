@@ -3,18 +3,18 @@
 import time
 import warnings
 from dataclasses import replace
+from functools import partial
 from traceback import format_exception
-from typing import Any
 
 import numpy as np
 from sklearn import config_context
 
-from valflow.engine.requests import Failure, Fitted, Output, Workload
+from valflow.engine.requests import Failure, Fitted, Workload
 from valflow.engine.tasks import FitTask, Reply
 from valflow.errors import FitError
 from valflow.estimators import adapter_for
 from valflow.fitting.blame import candidates_code
-from valflow.fitting.fit import Fit, fit_pipeline
+from valflow.fitting.fit import Fit, Terms, fit_pipeline
 from valflow.fitting.learned import learned_by
 from valflow.fitting.transform_cache import TransformCache
 from valflow.metrics.score import score
@@ -23,9 +23,7 @@ from valflow.runtime.predictions import Predictions
 from valflow.support.tracebacks import describe
 
 _MOST_WARNINGS = 50  # of one fit
-_Predicted = tuple[
-    Predictions, Predictions, Learned
-]  # on the training rows, and on the scored rows
+_MOST_KEPT_BYTES = 20_000_000  # of a sweep's training predictions, which only the cache wants
 
 
 class Runner:
@@ -71,45 +69,58 @@ class Runner:
         split = self.workload.splits[task.split] if isinstance(task.split, int) else task.split
         train, scored = split.train, split.scored
         largest = max(task.specs, key=lambda spec: spec.sweep.value if spec.sweep else 0)
+        terms = Terms(task.threads, task.uses_every_row, None if task.outputs else len(scored))
         # Parameters that have passed scikit-learn's checks once need not do so for every tree.
         with config_context(skip_parameter_validation=largest.key in self.checked):
-            fit = fit_pipeline(largest, self.transforms, train, task.threads, task.uses_every_row)
+            fit = fit_pipeline(largest, self.transforms, train, terms)
         self.checked.add(largest.key)
         with candidates_code():
-            outputs = {output: output(fit, split) for output in task.outputs}
+            outputs = tuple(output(fit, split) for output in task.outputs)
         if not len(scored):
             return [Fitted(None, None, outputs)]
-        if len(task.specs) == 1:
-            predicted = [(fit.predict(train), fit.predict(scored), learned_by(fit, self.dataset))]
-        else:
+        if len(task.specs) > 1:
             values = [spec.sweep.value for spec in task.specs if spec.sweep]
-            predicted = self._swept(fit, values, train, scored)
-        return [self._scored(each, train, scored, outputs) for each in predicted]
+            return self._swept(fit, values, train, scored)
+        predicted = self._on_training_rows(fit, train), fit.predict(scored)
+        outcome = self._scored(*predicted, learned_by(fit, self.dataset), train, scored)
+        return [replace(outcome, outputs=outputs) if isinstance(outcome, Fitted) else outcome]
+
+    def _on_training_rows(self, fit: Fit, train: np.ndarray) -> Predictions:
+        predictor, data, X = fit.predictor, fit.data, fit.transformed(train)
+        if X is data.X and not predictor.post_processors:
+            share = partial(self.transforms.share, data)
+            with candidates_code():
+                output = adapter_for(predictor.estimator).training_output(X, share)
+            if output is not None:
+                return predictor.from_output(output)
+        return fit.predict(train)
 
     def _swept(
         self, fit: Fit, values: list[int], train: np.ndarray, scored: np.ndarray
-    ) -> list[_Predicted]:
+    ) -> list[Fitted | Failure]:
+        """Each value is scored as it comes, so that few training predictions are held at once."""
         adapter, data = adapter_for(fit.predictor.estimator), fit.data
         inputs, counts = [fit.transformed(rows) for rows in (train, scored)], sorted(set(values))
+        outcomes = {}
         with candidates_code():  # separate fits follow, and show whose fault it is
-            on_train, on_scored = (dict(adapter.sweep(X, counts, data.X, data.y)) for X in inputs)
-        return [
-            (
-                fit.predictor.from_output(on_train[value]),
-                fit.predictor.from_output(on_scored[value]),
-                learned_by(fit, self.dataset, adapter.importances_at(value)),
-            )
-            for value in values
-        ]
+            sweeps = [adapter.sweep(X, counts, data.X, data.y) for X in inputs]
+            for (value, on_train), (_, on_scored) in zip(*sweeps, strict=True):
+                learned = learned_by(fit, self.dataset, adapter.importances_at(value))
+                predicted = (fit.predictor.from_output(each) for each in (on_train, on_scored))
+                outcome = self._scored(next(predicted), next(predicted), learned, train, scored)
+                if isinstance(outcome, Fitted) and on_train.nbytes * len(counts) > _MOST_KEPT_BYTES:
+                    outcome = replace(outcome, train_predictions=None)
+                outcomes[value] = outcome
+        return [outcomes[value] for value in values]
 
     def _scored(
         self,
-        predicted: _Predicted,
+        on_train: Predictions,
+        on_scored: Predictions,
+        learned: Learned,
         train: np.ndarray,
         scored: np.ndarray,
-        outputs: dict[Output, Any],
     ) -> Fitted | Failure:
-        on_train, on_scored, learned = predicted
         for predictions, rows in ((on_train, train), (on_scored, scored)):
             expected = (len(rows), *self.dataset.y.shape[1:])
             if predictions.values.shape != expected:
@@ -125,7 +136,7 @@ class Runner:
             predictions=on_scored,
             learned=learned,
         )
-        return Fitted(result, on_train, outputs)
+        return Fitted(result, on_train)
 
 
 def failure_of(error: Exception) -> Failure:

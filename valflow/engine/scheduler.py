@@ -74,20 +74,26 @@ class Scheduler:
         return split
 
     def _order(self, tasks: list[FitTask]) -> None:
-        """Tasks that share their steps stay together. Of untimed ones, the last listed is first."""
-        slowest: dict[str, tuple[float, int]] = {}
+        """Tasks with the same input stay together. Of untimed ones, the last listed is first."""
+        slowest: dict[Hashable, tuple[float, int]] = {}
         for task in tasks:
-            steps, own = task.specs[0].step_keys[-1], (self.expected_seconds(task), task.number)
-            slowest[steps] = max(slowest.get(steps, own), own)
-        tasks.sort(
-            key=lambda task: (slowest[task.specs[0].step_keys[-1]], self.expected_seconds(task))
-        )
+            own = self.expected_seconds(task), task.number
+            for shared in _inputs(task):
+                slowest[shared] = max(slowest.get(shared, own), own)
+        tasks.sort(key=lambda task: (*map(slowest.get, _inputs(task)), self.expected_seconds(task)))
+
+
+def _inputs(task: FitTask) -> tuple[Hashable, Hashable]:
+    """Names its transformed data, and the kernel matrix of those."""
+    spec = task.specs[0]
+    return spec.step_keys[-1], (spec.step_keys[-1], spec.kernel)
 
 
 class Pool(Protocol):
     """Workers that take tasks from a scheduler."""
 
     cores: int  # that one task may use, if it runs alone
+    is_local: bool  # its workers and the driver see the same files
 
     @property
     def size(self) -> int:

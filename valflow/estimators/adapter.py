@@ -1,6 +1,7 @@
 """All that valflow asks about an estimator, with safe answers for a class that it does not know."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -26,6 +27,9 @@ _SCORERS_OF_THE_POSITIVE_CLASS = """
     recall
 """.split()
 SweepOutputs = Iterator[tuple[int, np.ndarray]]
+# Gives what the function returns, computed once under that key for the same training data.
+Share = Callable[[Hashable, Callable[[], Any]], Any]
+SHARED_BYTES = 500_000_000  # the most that one shared matrix may take, in each worker
 
 
 class EvalSet(NamedTuple):
@@ -60,7 +64,6 @@ class Adapter:
     needs_label_codes = False
     takes_eval_set = False
     draws_eval_set = False  # by itself, unless it is given one
-    is_same_on_any_n_jobs = False
     sweep_is_linear = True  # a fit's time grows with the swept value
 
     def __init__(self, estimator: Any) -> None:
@@ -102,6 +105,16 @@ class Adapter:
         own = self.params
         present = [each for each in self.spellings(name) if each in own]
         self.estimator.set_params(**dict.fromkeys(present or [name], value))
+
+    @contextmanager
+    def assigned(self, values: Mapping[str, Any]) -> Iterator[None]:
+        """`assign` for a while."""
+        before = {name: self.value(name) for name in values}
+        for name, value in values.items():
+            self.assign(name, value)
+        yield
+        for name, value in before.items():
+            self.assign(name, value)
 
     def simpler_when(self, name: str) -> Literal["low", "high"] | None:
         """For a parameter that means something else here than in other libraries."""
@@ -172,6 +185,30 @@ class Adapter:
         raise NotImplementedError
 
     def importances_at(self, value: int) -> np.ndarray | None:
+        return None
+
+    def on_threads(self, threads: int) -> dict[str, Any] | None:
+        """The parameters for a fit on so many. None if its result might depend on their number."""
+        return None
+
+    def solved(self, X: Any, y: np.ndarray, weights: np.ndarray | None, share: Share) -> Any:
+        """A stand-in that predicts as the fitted estimator would, if shared work gives one."""
+        return None
+
+    def quicker(self, X: Any) -> dict[str, Any]:
+        """Parameters that take a fit on `X` to the same model sooner."""
+        return {}
+
+    def kernel_step(self) -> Any:
+        """A step that turns rows into the kernel matrix, if the estimator can be fitted on that."""
+        return None
+
+    def fit_step(self, X: Any, y: np.ndarray, share: Share) -> tuple[Any, Any] | None:
+        """The fitted step, if one fit serves every size; and its output, unless `transform`'s."""
+        return None
+
+    def training_output(self, X: Any, share: Share) -> np.ndarray | None:
+        """`output_of` the rows `X` that it was just fitted on, if the fit has left that behind."""
         return None
 
 

@@ -1,5 +1,7 @@
 """CatBoost."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -50,6 +52,15 @@ class CatBoost(Booster):
             self.assign("logging_level", "Silent")
         if self.value("allow_writing_files") is None:
             self.assign("allow_writing_files", False)
+
+    def on_threads(self, threads: int) -> dict[str, Any]:
+        return {"thread_count": threads}
+
+    @contextmanager
+    def assigned(self, values: Mapping[str, Any]) -> Iterator[None]:
+        if values:
+            self.estimator.set_params(**values)  # for good: once fitted, it refuses any change
+        yield
 
     def fit_arguments(self, X: Any, y: np.ndarray, eval_set: EvalSet | None) -> dict[str, Any]:
         """It applies class weights to the eval set by itself."""

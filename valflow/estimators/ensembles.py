@@ -51,7 +51,9 @@ class Forest(Ensemble):
 
     classes = ("RandomForest", "ExtraTrees")
     regularising_grid = Tree.regularising_grid
-    is_same_on_any_n_jobs = True
+
+    def on_threads(self, threads: int) -> dict[str, Any]:
+        return {"n_jobs": threads}  # only to fit: its summed predictions would differ
 
     def sweep(self, X: Any, values: list[int], *_: Any) -> SweepOutputs:
         method = "predict_proba" if is_classifier(self.estimator) else "predict"
@@ -97,6 +99,9 @@ class HistogramBoosting(Booster, GradientBoosting):
 
     def wants_label_codes(self, stops_early: bool) -> bool:
         return isinstance(self.value("class_weight"), dict)  # it looks its weights up by code
+
+    def on_threads(self, threads: int) -> dict[str, Any]:
+        return {}  # it takes what OpenMP allows, and each thread sums whole columns
 
     def stops_by_itself(self) -> bool:
         is_told = self.value("early_stopping") is True

@@ -4,18 +4,26 @@ import contextlib
 import io
 import re
 import warnings
+from functools import partial
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from sklearn.base import is_classifier
 
-from valflow.estimators.adapter import EvalSet, SweepOutputs, output_of
+from valflow.estimators.adapter import EvalSet, Share, SweepOutputs, output_of, take
 from valflow.estimators.booster import Booster, category_columns
+from valflow.estimators.bundles import rows_bundled_in_doubt
 
 # These act only where LightGBM reads a text file itself.
 _FOR_FILES = """
     blacklist group group_column group_id ignore_column ignore_feature label label_column query
     query_column query_id weight weight_column
 """.split()
+_FEWEST_ROWS_TO_SPARE = 2_000
+_ROWS_SPOT_CHECKED = 200
+# Beside the estimator and not on it, so that no stored model holds its training rows' scores.
+_training_outputs: WeakKeyDictionary[Any, np.ndarray] = WeakKeyDictionary()
 
 
 class LightGBM(Booster):
@@ -80,6 +88,14 @@ class LightGBM(Booster):
         if not self.value("force_row_wise") and self.value("force_col_wise") is None:
             self.assign("force_col_wise", True)  # or it picks its histogram layout by timing both
 
+    def on_threads(self, threads: int) -> dict[str, Any] | None:
+        # GOSS samples within each thread's rows, and these others sum over them.
+        settings = self.value("boosting_type"), self.value("data_sample_strategy")
+        others = "force_row_wise", "linear_tree", "linear_trees", "use_quantized_grad"
+        if "goss" in map(str.lower, map(str, settings)) or any(map(self.value, others)):
+            return None
+        return {"n_jobs": threads, "deterministic": True}
+
     def fit_arguments(self, X: Any, y: np.ndarray, eval_set: EvalSet | None) -> dict[str, Any]:
         arguments = self._stopping(eval_set, y) if eval_set else {}
         if not self.is_library_class:
@@ -92,8 +108,33 @@ class LightGBM(Booster):
         # A round that finds no split leaves no tree, so the n-th tree may come from a later round.
         kept: list[int] = []
         self.estimator.trees_after_each_round_ = kept
-        counting = [lambda round: kept.append(round.model.current_iteration())]
-        return arguments | {"callbacks": counting + arguments.get("callbacks", [])}
+
+        def note(round: Any) -> None:
+            kept.append(round.model.current_iteration())
+            if round.iteration + 1 == round.end_iteration and not eval_set:
+                round.model.eval_train(keep_outputs)
+
+        def keep_outputs(outputs: np.ndarray, _: Any) -> tuple[str, float, bool]:
+            _training_outputs[self.estimator] = np.array(outputs)
+            return "", 0.0, False
+
+        return arguments | {"callbacks": [note, *arguments.get("callbacks", [])]}
+
+    def training_output(self, X: Any, share: Share) -> np.ndarray | None:
+        """The scores that boosting ended on, which went by the rows' bins and not their values."""
+        outputs = _training_outputs.pop(self.estimator, None)
+        is_plain = self.value("boosting_type") == "gbdt" and not callable(self.value("objective"))
+        if outputs is None or not is_plain or X.shape[0] < _FEWEST_ROWS_TO_SPARE:
+            return None
+        if (doubtful := share("bundled rows", partial(rows_bundled_in_doubt, X))) is None:
+            return None
+        if outputs.ndim == 1 and is_classifier(self.estimator):
+            outputs = np.column_stack([1 - outputs, outputs])
+        if len(doubtful):
+            outputs[doubtful] = output_of(self.estimator, take(X, doubtful))
+        spot = np.linspace(0, len(outputs) - 1, _ROWS_SPOT_CHECKED, dtype=int)
+        is_same = np.array_equal(outputs[spot], output_of(self.estimator, take(X, spot)))
+        return outputs if is_same else None
 
     def _stopping(self, eval_set: EvalSet, y: np.ndarray) -> dict[str, Any]:
         import lightgbm

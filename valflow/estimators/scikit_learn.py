@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from valflow.errors import Key
-from valflow.estimators.adapter import Adapter, Trait
+from valflow.estimators.adapter import Adapter
 from valflow.estimators.introspection import defaults
 
 _SCALERS = "StandardScaler MinMaxScaler MaxAbsScaler RobustScaler"
@@ -50,13 +50,6 @@ class ScikitLearn(Adapter):
         "shrink_threshold shrinkage smooth var_smoothing",
     }
 
-    def has(self, trait: Trait) -> bool:
-        if trait == "predicts_likeliest" and self.name in ("SVC", "NuSVC"):
-            # Its probabilities may disagree with `predict`, and several classes may tie in votes.
-            fitted = self.estimator
-            return len(fitted.classes_) == 2 and not hasattr(fitted, "predict_proba")
-        return super().has(trait)
-
     def validate_params(self, key: Key) -> None:
         # Until its default is spelt out, an unfitted stack denies that it gives probabilities.
         if self.name == "StackingClassifier" and self.estimator.final_estimator is None:
@@ -79,26 +72,26 @@ class ScikitLearn(Adapter):
         return True
 
 
-class PenalisedByAlpha(ScikitLearn):
-    """Linear models and networks whose penalty grows with `alpha`."""
+class Network(ScikitLearn):
+    """Multi-layer perceptrons."""
 
-    classes = ("Ridge", "Lasso", "ElasticNet", "MLP")
+    classes = ("MLP",)
     regularising_grid: ClassVar = {"alpha": [1, 10, 100, 1000]}
 
 
 class PenalisedByC(ScikitLearn):
-    """Logistic regression and support vector machines, whose penalty falls with `C`."""
+    """Linear classifiers and support vector machines, whose penalty falls with `C`."""
 
-    classes = ("LogisticRegression", "SVC", "SVR", "LinearSV")
+    classes: tuple[str, ...] = ("LogisticRegression", "LinearSV")
     regularising_grid: ClassVar = {"C": [0.001, 0.01, 0.1]}
 
 
 class OwnTransformer(Adapter):
-    """A transformer from `runtime/`."""
+    """One of valflow's own transformers."""
 
     package = "valflow"
     traits: ClassVar = {
         "transforms_as_it_fits": "Numbers NonNegative Codes OneHot DateParts Words Levels Retyped "
-        "BoosterFrame",
+        "BoosterFrame KernelMatrix",
         "keeps_levels": "Levels Retyped",
     }

@@ -52,6 +52,11 @@ class XGBoost(Booster):
     def set_defaults(self) -> None:
         self.assign("n_jobs", 1)
 
+    def on_threads(self, threads: int) -> dict[str, Any] | None:
+        is_trees = self.value("booster") != "gblinear"  # whose updates race each other
+        is_plain = is_trees and self.value("tree_method") in (None, "auto", "hist")
+        return {"n_jobs": threads} if is_plain else None
+
     def ignored(self, extra: dict[str, Any]) -> list[str]:
         import xgboost
 

@@ -1,19 +1,22 @@
 """Fits one pipeline spec on training rows. Nothing here sees any other row."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from valflow.data.dataset import Dataset
 from valflow.errors import FitError
 from valflow.estimators import adapter_for
-from valflow.estimators.adapter import EvalSet, take
+from valflow.estimators.adapter import SHARED_BYTES, EvalSet, take
 from valflow.fitting.blame import candidates_code
 from valflow.fitting.fitter import FOLDS, Fitter
 from valflow.fitting.input_files import require_unchanged
 from valflow.fitting.label_codes import codes_among, encode_class_weights
 from valflow.fitting.positions import address_by_position, addresses_by_name
+from valflow.fitting.threads import fit_on_threads
 from valflow.fitting.transform_cache import (
     TransformCache,
     Transformed,
@@ -48,27 +51,33 @@ class Fit:
             return self.predictor.predict_transformed(X)
 
 
+@dataclass(frozen=True)
+class Terms:
+    """How a fit is made. None of this is part of a candidate."""
+
+    threads: int = 1
+    uses_every_row: bool = False  # after early stopping, fit all rows at the rounds that it kept
+    # Given only if the model is not kept, so that a stand-in from shared work may predict for it.
+    scored_rows: int | None = None
+
+
 def fit_pipeline(
     spec: PipelineSpec,
     transforms: TransformCache,
     rows: np.ndarray,
-    threads: int = 1,
-    uses_every_row: bool = False,
+    terms: Terms = Terms(),
 ) -> Fit:
-    """The whole pipeline. Its post-processors learn from out-of-fold scores of these rows.
-
-    With `uses_every_row`, a fit that stops early is made again on all rows, at the rounds it kept.
-    """
+    """The whole pipeline. Its post-processors learn from out-of-fold scores of these rows."""
     dataset = transforms.dataset
-    fit = _fit_estimator(spec, transforms, rows, threads)
+    fit = _fit_estimator(spec, transforms, rows, terms)
     stopped = fit.predictor.estimator
-    if uses_every_row and (spec.early_stopping or adapter_for(stopped).stops_by_itself()):
+    if terms.uses_every_row and (spec.early_stopping or adapter_for(stopped).stops_by_itself()):
         whole = replace(spec, early_stopping=None)
-        fit = replace(_fit_estimator(whole, transforms, rows, threads, stopped), rounds=fit.rounds)
+        fit = replace(_fit_estimator(whole, transforms, rows, terms, stopped), rounds=fit.rounds)
     require_unchanged(spec.files)
     threshold, post_processors = spec.threshold, fit.predictor.post_processors
     if spec.calibrate or isinstance(threshold, Pickled):
-        scored, scores = _out_of_fold_scores(spec, transforms, rows)
+        scored, scores = _out_of_fold_scores(spec, transforms, rows, terms.threads)
     if spec.calibrate:
         weights = take(dataset.weights, scored)
         calibrator = _calibrator(spec.calibrate, scores, dataset.y[scored], weights)
@@ -87,7 +96,7 @@ def _fit_estimator(
     spec: PipelineSpec,
     transforms: TransformCache,
     rows: np.ndarray,
-    threads: int = 1,
+    terms: Terms,
     stopped: Any = None,
 ) -> Fit:
     """The steps and the estimator. It takes over the rounds of the estimator `stopped`."""
@@ -119,26 +128,44 @@ def _fit_estimator(
         weights = _eval_weights(dataset, data, rows, eval_rows)
         eval_set = EvalSet(data.apply(eval_rows), y, weights, patience)
 
-    # A forest's trees are the same on any number of threads; its summed predictions are not.
-    is_threaded = threads > 1 and adapter.is_same_on_any_n_jobs
-    np.random.seed(spec.seed)  # for code that draws from the global generator
-    if is_threaded:
-        estimator.set_params(n_jobs=threads)
-    X, labels, weights = own_copy((data.X, labels, data.weights), alters)
-    estimator = Fitter(dataset, spec.seed).fit(estimator, X, labels, weights, data.rows, eval_set)
-    if is_threaded:
-        estimator.set_params(n_jobs=None)
+    stand_in = kernel = None
+    if terms.scored_rows is not None and not alters:
+        if _has_room_for_kernel(data, terms.scored_rows) and (kernel := adapter.kernel_step()):
+            data = transforms.extended(spec, rows, kernel)
+            adapter.assign("kernel", "precomputed")
+        with candidates_code():
+            stand_in = adapter.solved(data.X, labels, data.weights, partial(transforms.share, data))
+    if stand_in is None:
+        np.random.seed(spec.seed)  # for code that draws from the global generator
+        X, labels, weights = own_copy((data.X, labels, data.weights), alters)
+        fitter = Fitter(dataset, spec.seed)
+        fit = partial(fitter.fit, estimator, X, labels, weights, data.rows, eval_set)
+        # A kernel matrix was checked for gaps when it was made.
+        with (
+            adapter.assigned(adapter.quicker(X)),
+            config_context(assume_finite=bool(kernel) or None),
+        ):
+            estimator = fit_on_threads(adapter, terms.threads, len(labels), fit)
+        stand_in = kernel and data.transformer.line_of(estimator)
 
     predictor = Predictor(
         features=list(spec.features),
         transformers=data.transformers,
-        estimator=estimator,
+        estimator=stand_in or estimator,
         classes=dataset.classes,
         label_codes=label_codes,
         predicts_likeliest=not alters and adapter.has("predicts_likeliest"),
         target_transform=spec.target_transform,
     )
     return Fit(predictor, data, alters, adapter.rounds() if eval_set else None)
+
+
+def _has_room_for_kernel(data: Transformed, scored_rows: int) -> bool:
+    rows = len(data.y)
+    # libsvm drops rows without weight, and then misreads a precomputed matrix.
+    return 8 * rows * (rows + scored_rows) <= SHARED_BYTES and (
+        data.weights is None or bool(data.weights.all())
+    )
 
 
 def _eval_weights(
@@ -171,7 +198,7 @@ def _encoded(data: Transformed, dataset: Dataset, reverse: bool) -> tuple[np.nda
 
 
 def _out_of_fold_scores(
-    spec: PipelineSpec, transforms: TransformCache, rows: np.ndarray
+    spec: PipelineSpec, transforms: TransformCache, rows: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     plain = replace(spec, calibrate=None, threshold=None)
     scored: list[np.ndarray] = []
@@ -179,7 +206,7 @@ def _out_of_fold_scores(
     for kept, out in inner_folds(transforms.dataset, rows, FOLDS, spec.seed):
         if len(np.unique(transforms.dataset.y[rows[kept]])) < 2:
             continue  # as the earliest rows of a time series may be
-        fit = _fit_estimator(plain, transforms, rows[kept])
+        fit = _fit_estimator(plain, transforms, rows[kept], Terms(threads, scored_rows=len(out)))
         if spec.calibrate:
             X = fit.transformed(rows[out])
             with candidates_code():

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from valflow.data.dataset import Dataset
+from valflow.estimators.kernels import KernelMatrix
 from valflow.fitting.fit import Fit
 from valflow.fitting.transform_cache import column_names
 from valflow.results.folds import Learned
@@ -17,8 +18,11 @@ def learned_by(fit: Fit, dataset: Dataset, importances: np.ndarray | None = None
     estimator = fit.predictor.estimator
     values: dict[str, float] = {}
     kind, intercept = None, None
-    names = column_names(fit.data)
-    if (coefficients := _numbers(estimator, "coef_")) is not None:
+    if isinstance(kernel := fit.data.transformer, KernelMatrix) and fit.data.before:
+        names, coefficients = column_names(fit.data.before), kernel.coefficients(estimator)
+    else:
+        names, coefficients = column_names(fit.data), _numbers(estimator, "coef_")
+    if coefficients is not None:
         kind = "coefficients"
         values, intercept = _coefficients(fit, dataset, np.atleast_2d(coefficients), names)
     elif importances is not None or (

@@ -4,7 +4,9 @@ import copy
 import re
 import time
 from collections import Counter, OrderedDict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ from valflow.fitting.weights import holds_predictors, weighing
 from valflow.results.candidate import PipelineSpec
 from valflow.runtime.predictor import TARGET_TRANSFORMS
 from valflow.support.digests import digest
-from valflow.support.pickled import Pickled
+from valflow.support.pickled import Pickled, pickled
 
 SPARE_BYTES = 200_000_000  # kept beyond what the current spec needs
 _MANY_ROWS = 10_000
@@ -41,6 +43,7 @@ class Transformed:
     transformer: Any = None  # None for a sampler, which leaves scored rows alone
     alters_input: bool = False
     applied: dict[str, Any] = field(default_factory=dict)
+    shared: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)  # with its seconds
     names: list[str] | None = None  # of its columns, once someone has asked
     seconds: float = 0.0  # that fitting its step and those before it took
 
@@ -64,7 +67,10 @@ class Transformed:
 
     @property
     def size(self) -> int:
-        arrays = {id(X): X for X in (self.X, *self.applied.values())}.values()
+        shared = (
+            part for each, _ in self.shared.values() if isinstance(each, tuple) for part in each
+        )
+        arrays = {id(X): X for X in (self.X, *self.applied.values(), *shared)}.values()
         return sum(8 * getattr(X, "nnz", getattr(X, "size", 0)) for X in arrays)
 
 
@@ -93,17 +99,32 @@ class TransformCache:
         first = data = self._kept.get(keys[done]) or self._first(spec, rows, of_rows)
         self._keep(keys[done], data)
         self.seconds_saved += first.seconds
-        start = time.perf_counter()
+        start, spent, saved = time.perf_counter(), self.seconds_spent, self.seconds_saved
         for key, step in zip(keys[done + 1 :], spec.steps[done:], strict=True):
             data = self._next(data, step, of_rows, spec.seed)
-            data.seconds = first.seconds + time.perf_counter() - start
+            self.seconds_spent = spent + time.perf_counter() - start
+            data.seconds = first.seconds + self.seconds_spent - spent + self.seconds_saved - saved
             self._keep(key, data)
-        self.seconds_spent += data.seconds - first.seconds
         if done == 0 and data is not first and first.size > SPARE_BYTES // 10:
             # The rows as they came are only a copy, and are quick to take again.
             first.X, first.applied = None, {}
             del self._kept[keys[0]]
         return data
+
+    def extended(self, spec: PipelineSpec, rows: np.ndarray, step: Any) -> Transformed:
+        """As `fitted`, which has just been asked, and then through one more step."""
+        self.seconds_saved -= self._kept[rows_key(rows), spec.step_keys[-1]].seconds
+        return self.fitted(replace(spec, steps=(*spec.steps, pickled(step))), rows)
+
+    def share(self, data: Transformed, key: Hashable, compute: Callable[[], Any]) -> Any:
+        """With `data` given, this is an adapter's `Share`."""
+        if key in data.shared:
+            self.seconds_saved += data.shared[key][1]
+        else:
+            start = time.perf_counter()
+            data.shared[key] = compute(), time.perf_counter() - start
+            self.seconds_spent += data.shared[key][1]
+        return data.shared[key][0]
 
     def target(self, spec: PipelineSpec, rows: np.ndarray) -> np.ndarray:
         y = self.dataset.y[rows]
@@ -146,12 +167,14 @@ class TransformCache:
             y = np.unique(y, return_inverse=True)[1]
         weights = before.weights if holds_predictors(step) else None
         with weighing(step, weights) as arguments, candidates_code():
-            X = _fit_transform(step, X, y, arguments)
+            cut = None if alters else adapters[0].fit_step(X, y, partial(self.share, before))
+            step, output = cut or (step, _fit_transform(step, X, y, arguments))
+            X = step.transform(X) if cut and output is None else output
         data = Transformed(
             X, before.y, before.weights, before.rows, before.source, before, step, alters
         )
         is_plain = all(each.has("transforms_as_it_fits") for each in adapters)
-        if is_plain and not alters and before.applied.get(key) is before.X:
+        if (is_plain or output is None) and not alters and before.applied.get(key) is before.X:
             data.applied[key] = X
         return data
 

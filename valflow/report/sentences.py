@@ -57,7 +57,8 @@ def why_chosen(result: StudyResult) -> str:
     if len(result.candidates) == 1:
         return "the only candidate"
     rule = RULES[result.protocol.rule].format(metric=result.metric)
-    return f"{rule} of {counted(len(result.candidates), 'candidate')}"
+    tried = sum(each.status != "skipped" for each in result.candidates)
+    return f"{rule} of {counted(tried, 'candidate')}"
 
 
 def ties(result: StudyResult) -> str:
@@ -67,7 +68,12 @@ def ties(result: StudyResult) -> str:
 
 def mishaps(result: StudyResult) -> str:
     statuses: Counter[str] = Counter(each.status for each in result.candidates)
-    fates = {"failed": "failed", "timeout": "ran out of time", "dropped": "left the race early"}
+    fates = {
+        "failed": "failed",
+        "timeout": "ran out of time",
+        "dropped": "left the race early",
+        "skipped": "skipped when the budget ran out",
+    }
     parts = [f"{statuses[status]:,} {fate}" for status, fate in fates.items() if statuses[status]]
     return sentence(listed(parts)) if parts else ""
 

@@ -41,6 +41,7 @@ class PipelineSpec:
     calibrate: str | None = None
     threshold: float | Pickled | None = None  # fixed; or the metric and bounds to tune it for
     sweep: Sweep | None = None
+    kernel: str = ""  # equal for specs that can be fitted on one kernel matrix
     files: tuple[InputFile, ...] = ()
 
     @cached_property

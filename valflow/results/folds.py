@@ -8,7 +8,7 @@ import numpy as np
 from valflow.results.candidate import Candidate
 from valflow.runtime.predictions import Predictions
 
-Status = Literal["ok", "failed", "timeout", "dropped"]
+Status = Literal["ok", "failed", "timeout", "dropped", "skipped"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,7 +74,7 @@ class CandidateResult(Record):
     model: str
     estimator: str = ""
     params: dict[str, Any] = {}
-    status: Literal["ok", "failed", "timeout", "dropped"] = "ok"
+    status: Literal["ok", "failed", "timeout", "dropped", "skipped"] = "ok"
     error: str | None = None
     run_id: str | None = None
     train: Scores

@@ -13,11 +13,10 @@ from valflow.engine.requests import Failure, FitRequest, Workload
 from valflow.metrics.metric import Metric
 from valflow.results.candidate import Candidate
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Split
+from valflow.search.budget import Allowance
 from valflow.search.search_space import SearchSpace
 from valflow.stats.choice import choose, selection_scores
 from valflow.stats.racing import hopeless
-
-FOLDS_BEFORE_RACING = 3
 
 Round = list[tuple[CandidateFolds, int]]  # whose folds to fit, each by its place among the splits
 
@@ -33,7 +32,9 @@ class Search:
         is_pooled: bool,
         metric: Metric,
         select: SelectSettings,
+        budget: Allowance | None = None,
     ) -> None:
+        self.budget = budget
         self.workload, self._dataset = workload, workload.dataset
         self._space, self._metric, self._select = space, metric, select
         self._names = {"baseline"}
@@ -48,13 +49,20 @@ class Search:
         results, samplers = self.results, self._space.samplers()
         order = list(self._space.counts)
         extra = [results.baseline]
-        while any(asked := [sampler.ask() for sampler in samplers]):
+        budget = self.budget
+        while not (budget and budget.is_spent) and any(
+            asked := [sampler.ask() for sampler in samplers]
+        ):
             entered = [[self._enter(each) for each in candidates] for candidates in asked]
             new = [each for of_model in entered for each in of_model]
             results.candidates += new
             results.candidates.sort(key=lambda each: order.index(each.candidate.model))
-            yield from self._folds([*extra, *new])
-            extra = []
+            for wave in budget.waves(new) if budget else [new]:
+                yield from self._folds([*extra, *wave])
+                extra = []
+            for each in new:
+                if each.status == "ok" and not all(each.folds):
+                    each.status, each.folds = "skipped", [None] * len(each.folds)
             if self._space.is_adaptive:
                 means = selection_scores(results, self._dataset, self._metric)
                 signed = (None if mean is None else self._metric.sign * mean for mean in means)
@@ -76,9 +84,11 @@ class Search:
         while done < count:
             stop = count
             if self._select.race:
-                stop = min(max(FOLDS_BEFORE_RACING, math.ceil(done * 1.1)), count)
+                stop = min(max(1, math.ceil(done * 1.1)), count)
             running = [each for each in entered if each.status == "ok"]
             yield [(each, position) for position in range(done, stop) for each in running]
+            if not all(all(each.folds[done:stop]) for each in running if each.status == "ok"):
+                return  # the budget has cut it short
             done = stop
             if done < count:
                 losers = hopeless(self.results, self._dataset, self._metric, self._select, done)
@@ -113,7 +123,8 @@ def run_searches(
                 folds[request] = SearchFold(search, owner, position)
                 by_owner[owner].append(request)
         engine.submit(folds)
-        for request, outcome in engine.results(folds):
+        until = min(each.budget.until if each.budget else math.inf for each in rounds)
+        for request, outcome in engine.results(folds, until):
             _, owner, position = folds[request]
             if isinstance(outcome, Failure):
                 owner.status, owner.error = outcome.status, outcome.error
@@ -122,3 +133,4 @@ def run_searches(
             else:
                 owner.folds[position] = outcome.result
                 yield folds.pop(request), outcome.result
+        engine.cancel(folds)

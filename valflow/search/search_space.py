@@ -26,6 +26,10 @@ class SearchSpace:
     def known(self) -> list[Candidate]:
         return [candidate for candidates in self._known.values() for candidate in candidates]
 
+    @property
+    def only_candidate(self) -> Candidate | None:
+        return self.known[0] if sum(self.counts.values()) == 1 and not self.is_adaptive else None
+
     def samplers(self) -> list[samplers.Sampler]:
         """A fresh one for each model."""
         return [

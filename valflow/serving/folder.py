@@ -20,7 +20,7 @@ SUMMARY = "features.json"  # what drift is measured against
 class ModelPackage:
     """A model's files, signature and requirements."""
 
-    files: dict[str, bytes]  # everything that goes in the model's folder, by relative path
+    files: dict[str, bytes | Path]  # all that goes in the model's folder, by relative path
     inputs: dict[str, str]  # raw column -> its type
     outputs: dict[str, str]  # output column -> its MLflow type
     requirements: list[str]

@@ -4,20 +4,15 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from importlib import resources
-from pathlib import PurePath
-
-import pandas as pd
+from pathlib import Path, PurePath
 
 from valflow.errors import ValflowError
-from valflow.runtime.model import FinalModel
 from valflow.serving.folder import FORMAT, MANIFEST, ModelPackage
 from valflow.serving.loader import CODE, PICKLE, RUNTIME
+from valflow.serving.pickled_model import PickledModel
 from valflow.serving.requirements import requirements_of
 from valflow.support.digests import digest
-from valflow.support.pickled import pickle_model
 from valflow.support.snapshot import imports_of
-
-MLFLOW_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
 # Read on import: an upgrade while a study runs must not pair its pickle with other source.
 _OWN_CODE = {
@@ -30,31 +25,18 @@ _OWN_CODE = {
 }
 
 
-def pack(model: FinalModel, example: pd.DataFrame, local_code: Mapping[str, bytes]) -> ModelPackage:
-    """`example` is a few typed rows, which show the outputs and are not stored.
-
-    `local_code` maps the relative paths of the user's own modules to their source.
-    """
-    try:
-        pickled, modules = pickle_model(model)
-    except Exception as error:
-        raise ValflowError(
-            f"The final model cannot be stored: {error}. Every part of it must pickle."
-        ) from error
-    _refuse_installed_valflow(modules)
-    local, installed = _needed(modules, local_code)
+def pack(model: PickledModel, local_code: Mapping[str, bytes]) -> ModelPackage:
+    """`local_code` maps the relative paths of the user's own modules to their source."""
+    _refuse_installed_valflow(model.modules)
+    local, installed = _needed(model.modules, local_code)
     code = _OWN_CODE | {f"local/{path}": source for path, source in local.items()}
     package = f"valflow_model_{digest(sorted(code.items()))[:16]}"
-    files = {f"{CODE}/{package}/{path}": source for path, source in code.items()}
-    files[PICKLE] = pickled
+    files: dict[str, bytes | Path] = {
+        f"{CODE}/{package}/{path}": source for path, source in code.items()
+    }
+    files[PICKLE] = model.content
     files[MANIFEST] = json.dumps({"format": FORMAT, "package": package}).encode()
-    outputs = model.tabulate(model.predictor.predict(example)).dtypes
-    return ModelPackage(
-        files=files,
-        inputs=dict(model.inputs.columns),
-        outputs={name: MLFLOW_TYPES.get(dtype.kind, "string") for name, dtype in outputs.items()},
-        requirements=requirements_of(installed),
-    )
+    return ModelPackage(files, model.inputs, model.outputs, requirements_of(installed))
 
 
 def _refuse_installed_valflow(modules: set[str]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +19,22 @@ CONDA_ENV = "conda.yaml"
 
 def save_model(package: ModelPackage, folder: Path, **ids: Any) -> None:
     """`ids` are those of `mlflow.models.Model`: `run_id`, `model_id`, `artifact_path`."""
-    files = package.files | _environment(package.requirements)
+    files = {**package.files, **_environment(package.requirements)}
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        if isinstance(content, Path):
+            shutil.copyfile(content, folder / name)
+        else:
+            (folder / name).write_bytes(content)
     model = Model(
         metadata={"input_types": package.inputs},
-        model_size_bytes=sum(map(len, files.values())),
+        model_size_bytes=sum((folder / name).stat().st_size for name in files),
         **ids,
     )
     # As `mlflow.pyfunc.add_to_model` does, whose import takes longer than all the rest.
     model.add_flavor(
         "python_function",
-        loader_module=json.loads(files[MANIFEST])["package"],
+        loader_module=json.loads((folder / MANIFEST).read_bytes())["package"],
         code=CODE,
         env={"conda": CONDA_ENV, "virtualenv": PYTHON_ENV},
         python_version=platform.python_version(),

@@ -79,7 +79,7 @@ def _why_none(standings: Standings, model: str | None) -> str:
         )
     names_by_fault: dict[str, list[str]] = {}
     for entry, series in zip(standings.candidates, standings.series, strict=True):
-        if model is None or entry.candidate.model == model:
+        if model in (None, entry.candidate.model):
             fault = entry.error or entry.status
             if entry.status in ("ok", "dropped") and series.mean is None:
                 fault = (

@@ -15,15 +15,18 @@ from valflow.stats.paired import Paired
 from valflow.stats.standings import Standings
 
 CONFIDENCE = 0.9
-FEWEST_POOLED_ROWS = 30
+NEGLIGIBLE = 0.005  # of the score: a lead this small is not worth more fits
+FEWEST_ROWS = 30
+FEWEST_FOLDS = 3  # for their spread to be a guide
 MARGIN_SLACK = 2  # the rule's final margin is known only roughly from the first folds
 
 
 def hopeless(
     cv_results: CVResults, dataset: Dataset, metric: Metric, select: SelectSettings, folds_done: int
 ) -> list[CandidateFolds]:
-    """The candidates that, by the first `folds_done` folds, will end behind the present leader."""
-    if not (FEWEST_POOLED_ROWS if cv_results.pooled else 2) <= folds_done < len(cv_results.splits):
+    """The candidates that, by the first `folds_done` folds, will not end clearly ahead."""
+    splits = cv_results.splits[:folds_done]
+    if folds_done == len(cv_results.splits) or sum(len(s.scored) for s in splits) < FEWEST_ROWS:
         return []
     running = [
         each
@@ -31,7 +34,7 @@ def hopeless(
         if each.status == "ok" and all(each.folds[:folds_done])
     ]
     so_far = CVResults(
-        cv_results.splits[:folds_done],
+        splits,
         [replace(each, folds=each.folds[:folds_done]) for each in running],
         replace(cv_results.baseline, folds=cv_results.baseline.folds[:folds_done]),
         cv_results.pooled,
@@ -54,13 +57,14 @@ def hopeless(
 
 def _behind(rule: SelectionRule, all_folds: int) -> list[int]:
     standings, level = rule.standings, rule.standings.level
-    if level.pooled:
-        influences = np.array([standings.influences(at) for at in rule.positions])
-        paired = Paired.over_units(standings.means[rule.positions], influences, standings.units)
-    else:
+    means = standings.means[rule.positions]
+    if level.repeats_rows and len(level.splits) >= FEWEST_FOLDS:
         # The question is how these very folds will end, so their overlap does not matter.
         values = np.array([standings.series[at].folds for at in rule.positions], dtype=float)
         paired = Paired.over_splits(values, overlap=0)
+    else:
+        influences = np.array([standings.influences(at) for at in rule.positions])
+        paired = Paired.over_units(means, influences, standings.units)
     if paired.degrees == 0:
         return []
     merits = standings.metric.sign * paired.means
@@ -70,5 +74,5 @@ def _behind(rule: SelectionRule, all_folds: int) -> list[int]:
     # The rule may prefer a simpler candidate that is a little behind, but never a less simple one.
     margins = MARGIN_SLACK * rule.margins(leader, merits[leader])
     margins = margins * (rule.preference < rule.preference[leader])
-    gaps = merits[leader] - merits - margins - 1e-12 * abs(merits[leader])
+    gaps = merits[leader] - merits - margins + NEGLIGIBLE * abs(merits[leader])
     return rule.positions[gaps > t_quantile(paired.degrees, CONFIDENCE) * errors].tolist()

@@ -23,12 +23,11 @@ from valflow.report.terminal.progress import Progress
 from valflow.results.candidate import Candidate
 from valflow.results.folds import CVResults, FoldResult, Split
 from valflow.results.study import Conclusions, FinalFit, Fits, Ranking, StudyResult
-from valflow.runtime.model import FinalModel
-from valflow.runtime.predictions import Threshold
 from valflow.serving.folder import SUMMARY
 from valflow.serving.pack import pack
 from valflow.splits.hashed import hashed_column
 from valflow.stats.lead import guess_of
+from valflow.study.kept_model import KeptModel
 from valflow.study.outcome import Study
 from valflow.study.plan import StudyPlan
 from valflow.study.promotion import Challenge
@@ -150,7 +149,7 @@ class StudyLogger:
             chosen
         ].folds
 
-    def finish(self, model: FinalModel | None) -> Study:
+    def finish(self, model: KeptModel | None) -> Study:
         """Logs the final model, registers it if it meets `require`, and closes the run."""
         result = self._result() if model is None else self._with_model(model)
         self._tracked.artifacts(self._report(result))
@@ -158,12 +157,12 @@ class StudyLogger:
         self._progress.close()
         return Study(result, self._folds, self._predictions, model)
 
-    def _with_model(self, model: FinalModel) -> StudyResult:
+    def _with_model(self, model: KeptModel) -> StudyResult:
         plan, tracking = self._plan, self._config.settings.tracking
-        dataset, features, rows = plan.dataset, model.predictor.features, plan.refit_split.pool
-        package = pack(model, dataset.frame.head(), plan.code.files)
+        dataset, features, rows = plan.dataset, model.pickled.features, plan.refit_split.pool
+        package = pack(model.pickled, plan.code.files)
         package.files[SUMMARY] = SUMMARIES.dump_json(summarise(dataset, features, rows))
-        known: dict[str, Any] = {"final": self._final_fit(model)}
+        known: dict[str, Any] = {"final": self._final_fit(model.pickled.threshold)}
         result = self._result(**known)
         known["model_uri"] = self._tracked.model(package, result)
         model.stored_as = known["model_uri"], self._store_uri
@@ -200,14 +199,13 @@ class StudyLogger:
         )
         return Redactor(self._config.secrets).result(result)
 
-    def _final_fit(self, model: FinalModel) -> FinalFit:
+    def _final_fit(self, threshold: float | None) -> FinalFit:
         rows, times = self._plan.refit_split.pool, self._plan.dataset.times
-        steps = model.predictor.post_processors
         return FinalFit(
             rows=len(rows),
             guess=guess_of(self._plan.dataset, rows),
             period=None if times is None else Timeline(times).period(rows),
-            threshold=next((each.value for each in steps if isinstance(each, Threshold)), None),
+            threshold=threshold,
         )
 
     def _report(self, result: StudyResult, ranking: Ranking | None = None) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ import pandas as pd
 from valflow.report.tables import candidates_table
 from valflow.results.study import RunResult, StudyResult
 from valflow.runtime.model import FinalModel
+from valflow.study.kept_model import KeptModel
 
 
 @dataclass(repr=False, eq=False)
@@ -18,7 +19,11 @@ class Study:
     result: StudyResult
     folds: pd.DataFrame
     predictions: pd.DataFrame  # the chosen candidate's, for held-out rows
-    model: FinalModel | None = None
+    kept: KeptModel | None = None
+
+    @property
+    def model(self) -> FinalModel | None:
+        return self.kept.model() if self.kept else None
 
     @cached_property
     def candidates(self) -> pd.DataFrame:

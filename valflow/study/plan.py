@@ -55,6 +55,7 @@ class StudyPlan:
     context: CheckContext
     timeout: float | None  # of one validation fit
     raw: RawRows
+    budget: float | None  # the seconds for its searches
 
     @property
     def validation_splits(self) -> list[Split]:
@@ -160,9 +161,10 @@ def _plan_study(config: Config, name: str, frame: pd.DataFrame | None) -> StudyP
     assembler = Assembler(dataset, splits, metrics, settings.preprocess, settings.seed)
     search_space = SearchSpace(model_spaces(settings.models, assembler), settings.seed)
     metric = _selection_metric(settings, metrics, dataset, splits, search_space)
-    timeout = config.settings.execution.timeout
+    timeout, budget = config.settings.execution.timeout, config.settings.execution.budget
     plan = StudyPlan(
-        settings, dataset, inputs, splits, metrics, metric, search_space, context, timeout, raw
+        *(settings, dataset, inputs, splits, metrics, metric, search_space, context, timeout, raw),
+        budget=budget and budget / len(config.settings.datasets),
     )
     for package in plan.code.packages.values():
         refuse_stale_modules(package)

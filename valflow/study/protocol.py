@@ -1,21 +1,24 @@
 """The five steps of a study."""
 
 import contextlib
-import pickle
+from collections.abc import Callable
+from functools import partial
 
 from valflow.candidates.model_space import baseline_for
 from valflow.engine.engine import Engine
-from valflow.engine.requests import Failure, FitRequest, Fitted, pickled_predictor
+from valflow.engine.requests import Failure, FitRequest, Fitted
 from valflow.errors import ValflowError
-from valflow.results.candidate import Candidate
+from valflow.results.candidate import Candidate, PipelineSpec
 from valflow.results.folds import FoldResult, Split
 from valflow.results.study import Conclusions
-from valflow.runtime.model import FinalModel
+from valflow.search.budget import Allowance, Budget
 from valflow.search.search import Search, run_searches
 from valflow.stats.conclude import Tested, conclude
+from valflow.study.kept_model import KeptModel, ModelOutput
 from valflow.study.logger import StudyLogger
 from valflow.study.outcome import Study
 from valflow.study.plan import StudyPlan
+from valflow.support.pickled import pickled
 
 _SEARCHES_PER_WORKER = 4  # that run side by side. Each holds its predictions until it has chosen
 FINAL_FIT_TIMEOUTS = 10  # the test fit and the refit have more rows, and no rival to fall back on
@@ -27,15 +30,15 @@ Tests = dict[str | None, list[FitRequest]]  # likewise, with a request for each 
 def run_study(plan: StudyPlan, engine: Engine, logger: StudyLogger) -> Study:
     steps = _Steps(plan, engine, logger)
 
-    # 1. The test rows are set aside in `plan.splits`. With several test splits, each takes
-    #    steps 2 and 3 on its own training rows too.
-    choices_for_test = steps.choose_within_each_test_split()
+    # 1. The test rows are set aside in `plan.splits`.
+    steps.start_what_is_foregone()
 
     # 2. Fit every candidate on every validation fold.
     search = steps.validate()
 
-    # 3. Choose one.
+    # 3. Choose one. With several test splits, each takes steps 2 and 3 on its own training rows.
     choices = steps.choose(search)
+    choices_for_test = steps.choose_within_each_test_split(search)
 
     # 4. Score the choice, and the baseline, on the test rows. The refit starts alongside.
     tests, baseline_tests = steps.test_requests(choices_for_test or [choices])
@@ -54,17 +57,33 @@ class _Steps:
         self.plan, self.engine, self.logger = plan, engine, logger
         self.settings, self.splits = plan.settings, plan.splits
         self.outcomes: dict[FitRequest, Fitted | Failure] = {}  # of the test fits and the refit
+        self.requests: dict[tuple[PipelineSpec, Split, bool], FitRequest] = {}  # likewise
+        self.started: set[FitRequest] = set()
+        self.kept = KeptModel()
 
-    def choose_within_each_test_split(self) -> list[Choices]:
+    def start_what_is_foregone(self) -> None:
+        """With one candidate there is no choice for the test fits and the refit to wait for."""
+        if only := self.plan.search_space.only_candidate:
+            tests, _ = self.test_requests([{None: only}] * len(self.splits.test))
+            self._start([self.refit_request(only, tests), *tests.get(None, [])])
+
+    def choose_within_each_test_split(self, like: Search) -> list[Choices]:
         numbered = list(enumerate(self.splits.inner))
         choices: list[Choices] = []
         at_once = _SEARCHES_PER_WORKER * self.engine.pool.size
         for start in range(0, len(numbered), at_once):
-            choices += map(self.choose, self._search(dict(numbered[start : start + at_once])))
+            splits: dict[int | None, list[Split]] = dict(numbered[start : start + at_once])
+            choices += map(
+                self.choose, self._search(splits, like.budget.replay if like.budget else None)
+            )
         return choices
 
     def validate(self) -> Search:
-        return self._search({None: self.splits.validation})[0]
+        budget = None
+        if seconds := self.plan.budget:
+            share = seconds / (1 + len(self.splits.inner))
+            budget = partial(Budget, share, self.engine.pool.size, self.settings.seed)
+        return self._search({None: self.splits.validation}, budget)[0]
 
     def choose(self, search: Search) -> Choices:
         choices: Choices = {None: search.best().candidate}
@@ -95,7 +114,7 @@ class _Steps:
     ) -> dict[FitRequest, FoldResult]:
         requests = dict.fromkeys(each for procedure in procedures for each in procedure)
         numbers = {split: number for number, split in enumerate(self.splits.test)}
-        self.engine.submit(dict.fromkeys([*filter(None, [refit]), *requests]))
+        self._start([refit, *requests])
         for request, outcome in self.engine.results(requests):
             self.outcomes[request] = outcome
             if isinstance(outcome, Fitted) and outcome.result:
@@ -135,22 +154,21 @@ class _Steps:
             test_looks=looks,
         )
 
-    def final_model(self, refit: FitRequest | None) -> FinalModel | None:
+    def final_model(self, refit: FitRequest | None) -> KeptModel | None:
         if refit is None:
             return None
         self.outcomes.update(self.engine.results([refit]))
-        fitted = self._fitted(refit, "when it was refitted")
-        predictor = pickle.loads(fitted.outputs[pickled_predictor])
-        inputs = self.plan.inputs.narrowed(predictor.features)
-        return FinalModel(inputs, predictor, self.plan.dataset.target)
+        self.kept.receive(*self._fitted(refit, "when it was refitted").outputs)
+        return self.kept
 
-    def _search(self, splits_by_test_split: dict[int | None, list[Split]]) -> list[Search]:
-        plan, select = self.plan, self.settings.select
+    def _search(
+        self, by_test_split: dict[int | None, list[Split]], budget: Callable[[], Allowance] | None
+    ) -> list[Search]:
+        plan, is_pooled, select = self.plan, self.splits.pooled, self.settings.select
+        search = partial(Search, plan.search_space, plan.workload)
         numbers = {
-            Search(
-                plan.search_space, plan.workload, own, self.splits.pooled, plan.metric, select
-            ): n
-            for n, own in splits_by_test_split.items()
+            search(own, is_pooled, plan.metric, select, budget and budget()): number
+            for number, own in by_test_split.items()
         }
         for fold, result in run_searches(self.engine, list(numbers), plan.timeout):
             split, test_split = fold.search.results.splits[fold.position], numbers[fold.search]
@@ -158,14 +176,25 @@ class _Steps:
         return list(numbers)
 
     def _request(self, candidate: Candidate, split: Split, is_kept: bool = False) -> FitRequest:
-        return FitRequest(
-            self.plan.workload,
+        """The same request each time that it is asked for."""
+        plan, outputs = self.plan, []
+        if is_kept:
+            path = self.kept.path if self.engine.pool.is_local else None
+            outputs.append(ModelOutput(pickled(plan.inputs), plan.dataset.target, path))
+        request = FitRequest(
+            plan.workload,
             candidate,
             split,
-            outputs=(pickled_predictor,) if is_kept else (),
-            timeout=self.plan.timeout and self.plan.timeout * FINAL_FIT_TIMEOUTS,
+            outputs=tuple(outputs),
+            timeout=plan.timeout and plan.timeout * FINAL_FIT_TIMEOUTS,
             uses_every_row=is_kept and self.settings.refit == "all",
         )
+        return self.requests.setdefault((candidate.spec, split, is_kept), request)
+
+    def _start(self, requests: list[FitRequest | None]) -> None:
+        new = [each for each in dict.fromkeys(requests) if each and each not in self.started]
+        self.started.update(new)
+        self.engine.submit(new)
 
     def _fitted(self, request: FitRequest, when: str) -> Fitted:
         if isinstance(outcome := self.outcomes[request], Failure):

@@ -70,5 +70,6 @@ def _pool(config: Config, plans: list[StudyPlan]) -> Pool:
         from valflow.engine.pools.dask import DaskPool
 
         return DaskPool(execution.cluster, workloads)
-    most_at_once = max(plan.fits for plan in plans) + 1
-    return LocalPool(min(execution.jobs or loky.cpu_count(), most_at_once), workloads)
+    cores = execution.jobs or loky.cpu_count()
+    most_at_once = max(plan.fits + len(plan.splits.test) for plan in plans) + 1
+    return LocalPool(min(cores, most_at_once), workloads, cores)

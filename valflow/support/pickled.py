@@ -5,10 +5,11 @@ import importlib
 import io
 import pickle
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 import cloudpickle
 
@@ -28,23 +29,23 @@ class Pickled:
 
 
 def pickled(value: Any) -> Pickled:
-    pickler = _Pickler()
-    content = pickler.bytes_of(value)
+    pickler = _Pickler(buffer := io.BytesIO())
+    pickler.dump(value)
     # A pickle notes which equal strings were one object. Without those notes it is canonical,
     # but it cannot then hold a cycle, as code that is pickled by value does.
-    canonical = content
+    content = canonical = buffer.getvalue()
     if not pickler.has_code:
-        try:
-            canonical = _Pickler(notes_identity=False).bytes_of(value)
-        except (ValueError, RecursionError, pickle.PicklingError):
-            canonical = content
+        with suppress(ValueError, RecursionError, pickle.PicklingError):
+            _Pickler(buffer := io.BytesIO(), notes_identity=False).dump(value)
+            canonical = buffer.getvalue()
     return Pickled(content, digest(canonical), frozenset(pickler.modules))
 
 
-def pickle_model(model: Any) -> tuple[bytes, set[str]]:
-    """A pickle that names no path of this machine, and the modules that loading it needs."""
-    pickler = _PortablePickler()
-    return pickler.bytes_of(model), pickler.modules
+def pickle_model(model: Any, file: BinaryIO) -> set[str]:
+    """Writes a pickle that names no path of this machine. Returns the modules that it needs."""
+    pickler = _PortablePickler(file)
+    pickler.dump(model)
+    return pickler.modules
 
 
 def imported_by(code: CodeType) -> set[str]:
@@ -61,16 +62,11 @@ def imported_by(code: CodeType) -> set[str]:
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, notes_identity: bool = True) -> None:
-        self.buffer = io.BytesIO()
-        super().__init__(self.buffer)
+    def __init__(self, file: BinaryIO, notes_identity: bool = True) -> None:
+        super().__init__(file)
         self.fast = not notes_identity
         self.modules: set[str] = set()
         self.has_code = False
-
-    def bytes_of(self, value: Any) -> bytes:
-        self.dump(value)
-        return self.buffer.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
         reduced = super().reducer_override(value)

@@ -27,7 +27,7 @@ _RESUME = "Finished folds are kept: run again with --resume."
 class DaskPool:
     """Workers behind a Dask scheduler."""
 
-    cores = 1
+    cores, is_local = 1, False
 
     def __init__(self, address: str, workloads: list[Workload]) -> None:
         distributed = import_module("distributed", "execution", "cluster")

@@ -19,8 +19,10 @@ _idle_workers: list[Worker] = []
 class LocalPool:
     """Worker processes on this machine."""
 
-    def __init__(self, size: int, workloads: list[Workload]) -> None:
-        self.size = self.cores = size
+    is_local = True
+
+    def __init__(self, size: int, workloads: list[Workload], cores: int | None = None) -> None:
+        self.size, self.cores = size, cores or size
         self._workloads = workloads
         self._workers = [self._worker() for _ in range(size)]
         self._cancelled: dict[int, float] = {}  # task -> when its worker is killed

@@ -201,6 +201,8 @@ def _row(result: StudyResult, entry: Entry, experiment_id: str) -> str:
 def _standing(result: StudyResult, entry: CandidateResult) -> str:
     if entry.status in ("failed", "timeout"):
         return f"**{entry.status.capitalize()}.** {_text(entry.error or '', 600)}"
+    if entry.status == "skipped":
+        return "**Skipped**: the budget ran out before it was fitted on every fold."
     val, train = _both_sides(result, entry)
     scores = (
         f"This candidate's {_text(result.metric)} is {val} in validation and {train} in training"

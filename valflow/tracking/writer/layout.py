@@ -30,7 +30,13 @@ MODEL_TAG = "valflow.model"
 # Set only when they apply, so those of an earlier attempt may have to go.
 PASSING_TAGS = (ERROR_TAG, "valflow.undefined", "valflow.finding.", "valflow.unmet", "valflow.tied")
 
-RUN_STATUS = {"ok": "FINISHED", "failed": "FAILED", "timeout": "FAILED", "dropped": "FINISHED"}
+RUN_STATUS = {
+    "ok": "FINISHED",
+    "failed": "FAILED",
+    "timeout": "FAILED",
+    "dropped": "FINISHED",
+    "skipped": "FINISHED",
+}
 COLOUR_TAG = "mlflow.runColor"
 MISSED_COLOUR = "#d32f2f"
 
