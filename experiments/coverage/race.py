@@ -1,6 +1,6 @@
 """What `select.race` saves, and how often it changes the choice.
 
-    python experiments/coverage/race.py [--seeds 5] [--repeats 1]
+    python experiments/coverage/race.py [--seeds 10] [--repeats 1]
 
 Each study runs in full, then with racing. The second run finds its fits in the cache.
 """
@@ -68,13 +68,16 @@ def trial(grid, repeats, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--repeats", type=int, default=1, help="of the 10 folds")
     arguments = parser.parse_args()
-    print("| Grid of 100 | Fewer fits | Choice changed | Worst loss |\n|---|---|---|---|")
+    print(
+        "| Grid of 100 | Fewer fits | Choice changed | Mean loss | Worst loss |\n|---|---|---|---|---|"
+    )
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name, grid in GRIDS.items():
             trials = [trial(grid, arguments.repeats, seed) for seed in range(arguments.seeds)]
             saved, changed, lost = np.transpose(trials)
             changes = f"{changed.sum():.0f} of {len(changed)}"
-            print(f"| {name} | {saved.mean():.1f}x | {changes} | {lost.max():.2%} |", flush=True)
+            losses = f"{lost.mean():.2%} | {lost.max():.2%}"
+            print(f"| {name} | {saved.mean():.1f}x | {changes} | {losses} |", flush=True)

@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import pytest
-from helpers.studies import config, means, notes, numbers, saved
+from helpers.studies import config, first_fold, means, notes, numbers, prepared, saved
 from pytest import approx
 
 import valflow
 from valflow.engine.cache import Cache
+from valflow.engine.cached_folds import CachedFolds
+from valflow.engine.requests import FitRequest
 
 
 def run(alphas=(1, 10), frame=None, fresh=False, **keys):
@@ -96,3 +98,24 @@ def test_a_cache_that_cannot_be_written_is_a_clear_error(project):
     (project / ".valflow").write_text("in the way")
     with pytest.raises(valflow.ValflowError, match=r"Cannot write to .*--resume"):
         run()
+
+
+def test_a_large_sweep_keeps_its_scores_and_not_its_training_predictions(monkeypatch):
+    monkeypatch.setattr("valflow.engine.runner._MOST_KEPT_BYTES", 0)
+    model = {"estimator": "KNeighborsRegressor", "grid": {"n_neighbors": [1, 5]}}
+    frame, cache = numbers(), Cache(Path.cwd())
+    study, wider = (
+        prepared(frame, {"m": model}, metrics=each) for each in (["mae"], ["mae", "r2"])
+    )
+    first, _ = study.search_space.known
+    fitted, _ = first_fold(study, [each.spec for each in study.search_space.known])
+    assert fitted.train_predictions is None and fitted.result.train == {"mae": 0}
+
+    def request(plan):
+        return FitRequest(plan.workload, first, plan.splits.validation[0])
+
+    CachedFolds(cache, study.workload, "released", {}).write(request(study), fitted)
+    same, other = (
+        CachedFolds(cache, p.workload, "released", {}).read(request(p)) for p in (study, wider)
+    )
+    assert same.held_out == fitted.result.held_out and other is None

@@ -1,7 +1,9 @@
 """`valflow.run` as a notebook uses it."""
 
+import gc
 import json
 import os
+import pickle
 import sys
 
 import mlflow
@@ -56,3 +58,16 @@ def test_frames_and_pipelines_in_frames_and_a_model_out():
 def test_mistakes(arguments, message):
     with pytest.raises(valflow.InputError, match=message):
         valflow.run(config({"m": "Ridge"}), **arguments)
+
+
+def test_a_large_model_is_loaded_only_when_it_is_used_and_its_file_goes_with_it(monkeypatch):
+    monkeypatch.setattr("valflow.study.kept_model._LOADED_AT_ONCE_BYTES", 0)
+    study = valflow.run(config({"m": "Ridge"}), {"d": numbers()}).studies[0]
+    path = study.kept.path
+    assert "loaded" not in vars(study.kept) and path.exists()
+    copy = pickle.loads(pickle.dumps(study.kept))
+    assert study.model.stored_as[0] == study.model_uri
+    expected = study.model.predict(numbers(5))
+    del study
+    gc.collect()
+    assert not path.exists() and (copy.model().predict(numbers(5)) == expected).all()

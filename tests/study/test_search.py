@@ -52,3 +52,10 @@ def test_racing_saves_fits_and_loses_next_to_nothing():
 def test_a_steered_search_quotes_nothing_without_test_rows():
     study = run({"estimator": "Ridge", "search": {"method": "tpe", "trials": 9, "space": ALPHA}})
     assert study.estimates["rmse"].value is None and "add a `test` split" in study.verdict
+
+
+def test_a_race_drops_after_one_fold_but_not_after_one_period():
+    model = {"estimator": "Ridge", "grid": {"alpha": {**ALPHA["alpha"], "num": 20}}}
+    raced = run(model, select={"race": True})
+    in_time = run(model, select={"race": True}, dataset={"time": "row_order"}, validate="rolling")
+    assert [min(c.folds_run for c in each.result.candidates) for each in (raced, in_time)] == [1, 3]

@@ -68,7 +68,7 @@ def _cells(dataset: Dataset, columns: list[str], rows: np.ndarray) -> np.ndarray
         values = dataset.frame[name].take(rows)
         if values.dtype.kind == "f":  # a copy may have been through float32
             with np.errstate(over="ignore"):
-                values = values.where(values % 1 == 0, values.astype(np.float32))
+                values = values.where(np.trunc(values) == values, values.astype(np.float32))
         cells[:, place] = pd.util.hash_pandas_object(values, index=False)
     return cells
 

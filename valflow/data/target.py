@@ -157,7 +157,7 @@ def _check_classes(name: str, classes: np.ndarray, rows: int, vouched: bool) -> 
 def _labels(values: pd.Series, column: Column, is_text: bool) -> tuple[np.ndarray, np.ndarray]:
     """The classes, in the type that they are written in, and each row's position among them."""
     if column.rule.type == "numeric":
-        classes, y = np.unique(column.values, return_inverse=True)
+        y, classes = pd.factorize(column.values, sort=True)
         whole = (classes % 1 == 0).all() and np.abs(classes).max() < 2**63
         return classes.astype(np.int64) if whole else classes, y
     codes, texts = distinct(values)

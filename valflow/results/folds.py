@@ -100,6 +100,7 @@ class CVResults:
     baseline: CandidateFolds
     pooled: bool = False  # row-wise leave-one-out: score all held-out predictions together
     adaptive: bool = False  # TPE read scores while deciding which candidates to try
+    strategy: str = ""  # that made the splits
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from valflow.engine.engine import Engine
 from valflow.engine.requests import Failure, FitRequest, Workload
 from valflow.metrics.metric import Metric
 from valflow.results.candidate import Candidate
-from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Split
+from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Split, SplitPlan
 from valflow.search.budget import Allowance
 from valflow.search.search_space import SearchSpace
 from valflow.stats.choice import choose, selection_scores
@@ -29,7 +29,7 @@ class Search:
         space: SearchSpace,
         workload: Workload,
         splits: list[Split],
-        is_pooled: bool,
+        plan: SplitPlan,
         metric: Metric,
         select: SelectSettings,
         budget: Allowance | None = None,
@@ -39,7 +39,9 @@ class Search:
         self._space, self._metric, self._select = space, metric, select
         self._names = {"baseline"}
         baseline = CandidateFolds(baseline_for(self._dataset), [None] * len(splits))
-        self.results = CVResults(splits, [], baseline, is_pooled, space.is_adaptive)
+        self.results = CVResults(
+            splits, [], baseline, plan.pooled, space.is_adaptive, plan.validation_strategy
+        )
 
     def best(self, model: str | None = None) -> CandidateFolds:
         return choose(self.results, self._dataset, self._metric, self._select, model)

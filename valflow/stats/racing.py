@@ -26,7 +26,11 @@ def hopeless(
 ) -> list[CandidateFolds]:
     """The candidates that, by the first `folds_done` folds, will not end clearly ahead."""
     splits = cv_results.splits[:folds_done]
-    if folds_done == len(cv_results.splits) or sum(len(s.scored) for s in splits) < FEWEST_ROWS:
+    # One period or one site is no sample of the others, however many rows it has.
+    folds_differ = dataset.times is not None or cv_results.strategy == "column"
+    has_few_rows = sum(len(each.scored) for each in splits) < FEWEST_ROWS
+    is_early = folds_done < FEWEST_FOLDS and (folds_differ or has_few_rows)
+    if is_early or (cv_results.pooled and has_few_rows) or folds_done >= len(cv_results.splits):
         return []
     running = [
         each
@@ -48,17 +52,15 @@ def hopeless(
             # The leader changes often early on, and a few more survivors cost little.
             by_merit = sorted(positions, key=lambda each: -metric.sign * standings.means[each])
             safe = set(by_merit[: math.isqrt(entered)])
-            behind |= (
-                set(_behind(SelectionRule(standings, positions, select), len(cv_results.splits)))
-                - safe
-            )
+            rule = SelectionRule(standings, positions, select)
+            behind |= set(_behind(rule, len(cv_results.splits), folds_differ)) - safe
     return [running[each] for each in sorted(behind)]
 
 
-def _behind(rule: SelectionRule, all_folds: int) -> list[int]:
+def _behind(rule: SelectionRule, all_folds: int, folds_differ: bool) -> list[int]:
     standings, level = rule.standings, rule.standings.level
     means = standings.means[rule.positions]
-    if level.repeats_rows and len(level.splits) >= FEWEST_FOLDS:
+    if (folds_differ or level.repeats_rows) and len(level.splits) >= FEWEST_FOLDS:
         # The question is how these very folds will end, so their overlap does not matter.
         values = np.array([standings.series[at].folds for at in rule.positions], dtype=float)
         paired = Paired.over_splits(values, overlap=0)

@@ -164,10 +164,10 @@ class _Steps:
     def _search(
         self, by_test_split: dict[int | None, list[Split]], budget: Callable[[], Allowance] | None
     ) -> list[Search]:
-        plan, is_pooled, select = self.plan, self.splits.pooled, self.settings.select
+        plan, select = self.plan, self.settings.select
         search = partial(Search, plan.search_space, plan.workload)
         numbers = {
-            search(own, is_pooled, plan.metric, select, budget and budget()): number
+            search(own, self.splits, plan.metric, select, budget and budget()): number
             for number, own in by_test_split.items()
         }
         for fold, result in run_searches(self.engine, list(numbers), plan.timeout):

@@ -220,7 +220,7 @@ def _arrow_table(text: Text, layout: Layout, types: dict[str, pa.DataType]) -> p
                 skip_rows=max(layout.lines_above, text.read.skip or 0),
                 encoding="utf8" if is_utf8(encoding) else encoding,
                 block_size=max(1 << 22, 4096 * len(types)),
-                use_threads=False,  # the process is yet to start its workers
+                use_threads=True,
             ),
             arrow_csv.ParseOptions(
                 delimiter=text.separator, quote_char='"' if text.quoted else False
