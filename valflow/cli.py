@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 REFUSED = 3  # by `require`, or by `promote`
 INTERRUPTED = 130
+NOT_HTML = ".csv .docx .eps .jpeg .jpg .json .md .pdf .png .svg .tex .tif .tiff .xlsx".split()
 
 app = typer.Typer(
     help="Train, validate and test models from one YAML file, with every fold in MLflow.",
@@ -89,7 +90,7 @@ def init(
         raise InputError(f"{output} exists already. Name another file with -o.")
     keys = {"task": task, "group": group, "time": time, "read": _read_keys(read)}
     starter = starter_config(data, target, output.resolve().parent, **keys)
-    _write(output, starter.text)
+    _write(output, starter.text.encode())
     if starter.decisions:
         from valflow.report.terminal.screen import print_decisions
 
@@ -199,6 +200,12 @@ def ui(
 def report(
     run: Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP)] = "latest",
     output: Output = None,
+    files: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Write its figures and tables as files, in a new folder."
+        ),
+    ] = None,
     identifiers: Annotated[
         bool,
         typer.Option("--identifiers", help="Name held-out groups and the words of text columns."),
@@ -206,11 +213,23 @@ def report(
     tracking_uri: TrackingUri = None,
 ) -> None:
     """Write a study's HTML report again, from the store alone."""
-    from valflow.commands.report import stored_report
+    if output and output.suffix.lower() in NOT_HTML:
+        raise InputError(
+            f"The report is HTML, so {output} would mislead. Name a .html file, or write its "
+            "figures (PNG and SVG) and tables (CSV) with --files FOLDER. For a PDF, print the page."
+        )
+    if files and files.exists() and not (files.is_dir() and not any(files.iterdir())):
+        raise InputError(f"{files} exists already. Name a new or empty folder with --files.")
+    from valflow.commands.report import stored_files, stored_report
 
-    output = output or Path("report.html")
-    _write(output, stored_report(run, tracking_uri, identifiers))
-    print(output)
+    if files:
+        for name, content in list(stored_files(run, tracking_uri, identifiers)):
+            _write(files / name, content, in_new_folder=True)
+        print(files)
+    if output or not files:
+        output = output or Path("report.html")
+        _write(output, stored_report(run, tracking_uri, identifiers).encode())
+        print(output)
 
 
 @app.command()
@@ -278,9 +297,11 @@ def _read_settings(assignments: list[str] | None) -> "ReadSettings | None":
     return validated(ReadSettings, _read_keys(assignments)) if assignments else None
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, content: bytes, in_new_folder: bool = False) -> None:
     try:
-        path.write_text(text, encoding="utf-8")
+        if in_new_folder:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -10,3 +10,4 @@ FOLDS = 2_000_000  # candidates x splits
 DOWNLOAD_BYTES = 2_000_000_000
 DOWNLOAD_SECONDS = 600
 CLASSES = 1_000
+SHUFFLED_COLUMNS = 2_000  # for `explain: importance`

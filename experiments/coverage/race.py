@@ -71,9 +71,8 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--repeats", type=int, default=1, help="of the 10 folds")
     arguments = parser.parse_args()
-    print(
-        "| Grid of 100 | Fewer fits | Choice changed | Mean loss | Worst loss |\n|---|---|---|---|---|"
-    )
+    print("| Grid of 100 | Fewer fits | Choice changed | Mean loss | Worst loss |")
+    print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name, grid in GRIDS.items():
             trials = [trial(grid, arguments.repeats, seed) for seed in range(arguments.seeds)]

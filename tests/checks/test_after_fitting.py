@@ -1,15 +1,8 @@
 import pytest
 
 from valflow.checks import after_fitting
-from valflow.results.study import (
-    BaselineResult,
-    CandidateResult,
-    Comparison,
-    Estimate,
-    Protocol,
-    Series,
-    StudyResult,
-)
+from valflow.results.scores import Comparison, Estimate, Series
+from valflow.results.study import BaselineResult, CandidateResult, Protocol, StudyResult
 
 
 def scores(value):

@@ -102,7 +102,7 @@ def test_penalties_with_two_targets(estimator):
 @settings(max_examples=8)
 @given(
     seed=SEEDS,
-    kernel=st.sampled_from(["rbf", "linear", "poly", "sigmoid"]),
+    kernel=st.sampled_from(["rbf", "linear", "poly"]),
     gamma=st.sampled_from(["scale", "auto", 0.05]),
     weighted=st.booleans(),
 )
@@ -110,6 +110,21 @@ def test_kernels(estimator, classes, params, seed, kernel, gamma, weighted):
     params = params | {"kernel": kernel, "gamma": gamma, "degree": 2, "coef0": 0.5}
     study = study_of(table(seed, classes), {"estimator": estimator, "params": params}, weighted)
     assert isinstance(assert_same_as_its_own_fit(study, 1e-8).data.transformer, KernelMatrix)
+
+
+@pytest.mark.parametrize(
+    ("change", "params"),
+    [
+        (lambda x: x // 4, {}),
+        (lambda x: x + 1e9, {"gamma": 1}),
+        (lambda x: x, {"kernel": "sigmoid"}),
+    ],
+)
+def test_a_kernel_matrix_is_not_made_where_rounding_would_show(change, params):
+    frame = table(0, 2)
+    frame.update(change(frame.filter(like="x")))
+    study = study_of(frame, {"estimator": "SVC", "params": params, "preprocess": "none"})
+    assert assert_same_as_its_own_fit(study, 0).predictor.estimator.kernel != "precomputed"
 
 
 def test_a_kernel_matrix_is_not_made_for_rows_without_weight_or_beyond_its_room(monkeypatch):

@@ -12,7 +12,8 @@ from valflow.report.sentences import versus_baseline
 from valflow.report.terminal.preview import print_preview
 from valflow.report.terminal.summary import print_run
 from valflow.results.digits import Digits, number
-from valflow.results.study import Comparison, Finding, ModelBest, RunResult, Series
+from valflow.results.scores import Comparison, Series
+from valflow.results.study import Finding, ModelBest, RunResult
 from valflow.stats.ranking import rank_models
 
 

@@ -2,11 +2,13 @@
 
 import pytest
 from helpers.studies import PROBES, config, numbers
+from rich.console import Console
 
 import valflow
 from valflow.config.config import load_config
 from valflow.errors import InputError
 from valflow.report.sentences import mishaps
+from valflow.report.terminal.summary import print_run
 
 
 @pytest.fixture(autouse=True)
@@ -84,3 +86,28 @@ def test_durations(written, seconds):
 def test_what_is_no_duration(written):
     with pytest.raises(InputError, match="budget"):
         load_config(config({"m": "Ridge"}, execution={"budget": written}))
+
+
+def test_a_first_candidate_that_raises_gives_way_to_the_next():
+    model = {"estimator": "KNeighborsRegressor", "grid": {"n_neighbors": [5000, 3, 4]}}
+    statuses = [each.status for each in run({"m": model}, 1e-6, refit="none").result.candidates]
+    assert statuses == ["failed", "ok", "skipped"]
+
+
+def test_the_terminal_counts_the_trials_that_were_never_drawn():
+    search = {"method": "tpe", "trials": 30, "space": {"alpha": {"from": 0.1, "to": 9.0}}}
+    settings = config({"m": {"estimator": "Ridge", "search": search}}, execution={"budget": 1e-6})
+    console = Console(record=True, width=200)
+    print_run(valflow.run(settings, {"d": numbers()}).result, console)
+    assert "29 skipped when the budget ran out" in console.export_text()
+
+
+def test_resuming_never_rewrites_a_study_that_has_chosen():
+    models = {"b": {"estimator": "Ridge", "grid": {"alpha": [1e6, 1]}}}
+    first, second = (
+        valflow.run(
+            config(models, execution={"budget": each}), {"d": numbers()}, resume=True
+        ).studies[0]
+        for each in (1e-6, None)
+    )
+    assert first.chosen != second.chosen and first.run_id != second.run_id

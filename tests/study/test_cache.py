@@ -118,4 +118,4 @@ def test_a_large_sweep_keeps_its_scores_and_not_its_training_predictions(monkeyp
     same, other = (
         CachedFolds(cache, p.workload, "released", {}).read(request(p)) for p in (study, wider)
     )
-    assert same.held_out == fitted.result.held_out and other is None
+    assert same.result.held_out == fitted.result.held_out and other is None

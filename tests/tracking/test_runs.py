@@ -41,7 +41,7 @@ def write_examples(writer, experiment_id):
             status="FAILED",
             tags={"a": "2"},
             metrics={"mean": 1.5},
-            series={"by_fold": [3.0, None, 1.0, None]},
+            series={"by_fold": dict(enumerate([3.0, None, 1.0, None]))},
             run_id=candidate.run_id,
             **times,
         )

@@ -3,7 +3,6 @@
 import copy
 from typing import Any
 
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
 from valflow.candidates.assembly import Assembler
@@ -13,12 +12,10 @@ from valflow.candidates.task import estimator_for
 from valflow.config.display import as_written
 from valflow.config.models import ModelSettings, Range
 from valflow.config.validation import validated
-from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
 from valflow.estimators import adapter_for, parameters_that
 from valflow.estimators.introspection import defaults, parameters
-from valflow.results.candidate import Candidate, PipelineSpec
-from valflow.support.pickled import pickled
+from valflow.results.candidate import Candidate
 
 # Keys of a model that may be varied in a grid, like parameters.
 OPTIONS = (
@@ -186,11 +183,3 @@ def columns_named(models: dict[str, ModelSettings]) -> dict[str, Key]:
                 if column is not None:
                     named.setdefault(str(column), ("models", name, *where))
     return named
-
-
-def baseline_for(dataset: Dataset) -> Candidate:
-    """The training mean, or the class prior."""
-    classifies = dataset.task == "classification"
-    guesser = DummyClassifier(strategy="prior") if classifies else DummyRegressor()
-    spec = PipelineSpec((), (), pickled(guesser), takes_label_codes=classifies)
-    return Candidate("baseline", "baseline", spec, type(guesser).__name__, is_baseline=True)

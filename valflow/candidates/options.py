@@ -15,7 +15,7 @@ from valflow.estimators import adapter_for
 from valflow.estimators.introspection import parameters, parts_of
 from valflow.metrics.metric import Metric
 from valflow.metrics.resolve import metric_named
-from valflow.runtime.predictor import TARGET_TRANSFORMS
+from valflow.runtime.predictions import TARGET_TRANSFORMS
 from valflow.support.pickled import Pickled, pickled
 
 

@@ -13,13 +13,21 @@ from valflow.checks import (
     target_leak,
     undeclared_groups,
     undeclared_time,
+    undercovered,
 )
 from valflow.checks.context import CheckContext
 from valflow.checks.subjects import repeated_labels
 from valflow.results.study import Conclusions, Finding
 
 BEFORE_FITTING = (groups_span_time, rare_classes, imbalanced_accuracy)
-AFTER_FITTING = (no_better_than_baseline, overfitting, miscalibrated, grid_edge, reused_test)
+AFTER_FITTING = (
+    no_better_than_baseline,
+    overfitting,
+    miscalibrated,
+    undercovered,
+    grid_edge,
+    reused_test,
+)
 
 
 def find_leaks(context: CheckContext) -> list[Finding]:

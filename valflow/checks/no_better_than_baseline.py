@@ -20,10 +20,8 @@ def check(result: Conclusions) -> Finding | None:
         return None
 
     digits = Digits.of(result, result.metric)
-    guess = "the training mean" if result.task == "regression" else "the class shares"
-    scores = (
-        f"{result.metric} is {digits(own)} {where}, against {digits(plain)} for predicting {guess}"
-    )
+    rival = f"{digits(plain)} for {result.baseline_in_words}"
+    scores = f"{result.metric} is {digits(own)} {where}, against {rival}"
     if result.sign * (own - plain) <= 1e-9 * abs(plain):
         verdict = f"is no better than the baseline: its {scores}."
     elif _may_be_chance(result) and not _is_far_ahead(result, own, plain):

@@ -7,7 +7,8 @@ from valflow.checks import no_better_than_baseline
 from valflow.checks.config_lines import config_line
 from valflow.estimators import adapter_named
 from valflow.results.digits import Digits
-from valflow.results.study import CandidateResult, Conclusions, Finding, Scores
+from valflow.results.scores import Scores
+from valflow.results.study import CandidateResult, Conclusions, Finding
 from valflow.support.phrases import listed
 
 
@@ -19,7 +20,7 @@ def _of_chosen(result: Conclusions) -> Finding | None:
     chosen, baseline = result.chosen_candidate, result.baseline
     learned = result.gain(chosen.train, baseline.train)
     is_large = learned > 0.1 * abs(result.mean(baseline.train) or 0)
-    if not (is_large and result.gain(chosen.val, baseline.val) <= 0):
+    if baseline.rule or not (is_large and result.gain(chosen.val, baseline.val) <= 0):
         return None
     grid = dict(adapter_named(chosen.estimator).regularising_grid)
     return Finding(

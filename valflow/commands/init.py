@@ -21,6 +21,7 @@ from valflow.study.plan import plan_dataset
 from valflow.support.secrets import redact
 
 SMALL, LARGE, HUGE = 200, 10_000, 100_000  # rows
+MOST_SHUFFLED = 300  # columns; the time grows with their square
 
 
 class Starter(NamedTuple):
@@ -160,4 +161,6 @@ def _text(draft: Draft, dataset: Dataset, folder: Path) -> str:
     ]
     for name, model in _models(dataset).items():
         lines += [f"  {name}:", *(f"    {config_line(*item)}" for item in model.items())]
+    if len(dataset.features) <= MOST_SHUFFLED:
+        lines += ["", "explain: [importance]  # add learning_curve to see if more rows would help"]
     return "\n".join(lines) + "\n"

@@ -56,6 +56,17 @@ class DeriveSettings(Section):
         return {"import": value}
 
 
+class BaselineSettings(Section):
+    """Today's rule or system, as the thing to beat."""
+
+    column: str
+    """The column of its predictions: numbers, labels, probabilities or risk scores."""
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"column": value}
+
+
 RowFilter = dict[str, Interval | OneOrMore[Scalar | None]]
 
 
@@ -78,6 +89,10 @@ class DatasetSettings(Section):
     """Rows that share a value of this column never straddle a split."""
     time: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     """Training rows precede scored rows in this column; or in a list of parts, or `row_order`."""
+    series: str | None = None
+    """With `time`: the rows with one value of this column form a series. It stays a feature."""
+    baseline: BaselineSettings | None = None
+    """What to beat. Default: the mean or the class shares; with `time`, the best naive forecast."""
     weight: str | None = None
     """The column of sample weights, for fitting and scoring."""
     accept: dict[Word[Leak], OneOrMore[str] | None] = {}

@@ -12,6 +12,7 @@ from valflow.config.models import ModelSettings, PreprocessSettings
 from valflow.config.scoring import MetricSettings, Requirement, SelectSettings
 from valflow.config.splits import SplitSettings
 
+Explanation = Literal["importance", "learning_curve"]
 Refit = Literal["all", "train", "none"]
 S = TypeVar("S", bound=Section)
 
@@ -99,6 +100,8 @@ class StudySettings:
     select: SelectSettings
     require: dict[str, Requirement]
     refit: Refit
+    explain: list[Explanation]
+    prediction_interval: float | None
 
 
 class Settings(Section):
@@ -126,10 +129,21 @@ class Settings(Section):
     """The rows that the final model is fitted on, or `none` for no final model."""
     require: dict[str, Requirement] = {}
     """Bounds on the estimates. A miss exits 3 and registers nothing."""
+    explain: OneOrMore[Word[Explanation]] = []
+    """What more to find out about the chosen candidate: `importance`, `learning_curve`."""
+    prediction_interval: float | None = None
+    """For a regression: the share of new rows that the model's bounds are to cover, such as 0.9."""
     tracking: TrackingSettings = TrackingSettings()
     """Where runs and models go."""
     execution: ExecutionSettings = ExecutionSettings()
     """Where and how fits run."""
+
+    @field_validator("prediction_interval")
+    @classmethod
+    def _is_a_share(cls, level: float | None) -> float | None:
+        if level is not None and not 0 < level < 1:
+            raise ValueError("Give a share between 0 and 1, such as 0.9 for 90%.")
+        return level
 
     @model_validator(mode="after")
     def _sections_agree(self) -> "Settings":
@@ -167,6 +181,8 @@ class Settings(Section):
             select=_overlaid(self.select, dataset.select),
             require=self.require if dataset.require is None else dataset.require,
             refit=self.refit,
+            explain=self.explain,
+            prediction_interval=self.prediction_interval,
         )
 
 

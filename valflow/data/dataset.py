@@ -12,6 +12,7 @@ from valflow.config.datasets import ColumnType, Task
 from valflow.data.length import Length
 from valflow.results.study import Finding
 from valflow.runtime.cells import matches
+from valflow.runtime.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,11 @@ class Dataset:
     time_columns: list[str] = field(default_factory=list)
     gap: Length | None = None  # that splits inside a fit leave before their scored rows
     weights: np.ndarray | None = None
+    series: np.ndarray | None = None  # a code for each row's series
+    baseline: Predictions | None = None  # for every row, from a column
+    scales: np.ndarray | None = None  # what `mase` divides each row's error by
     trainable: np.ndarray | None = None  # the mask of `train_where`
-    roles: dict[str, str] = field(default_factory=dict)  # "group", "time", "weight" -> column
+    roles: dict[str, str] = field(default_factory=dict)  # such as "group" -> its column
     segments: list[str] = field(default_factory=list)
     held_out_files: dict[str, np.ndarray] = field(default_factory=dict)  # a split's path -> rows
     # Each row as the user knows it: its 0-based place among its file's data rows, or its label

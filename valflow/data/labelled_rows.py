@@ -1,7 +1,7 @@
 """New rows with their labels, as a dataset with the classes and roles of a finished study."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from valflow.config.datasets import ColumnType, DatasetSettings, Interval
 from valflow.data import notes
+from valflow.data.baseline_column import predictions_in
 from valflow.data.dataset import Dataset
 from valflow.data.filters import same_labels
 from valflow.data.new_rows import RawRows
@@ -91,6 +92,8 @@ def labelled_rows(
         row_labels=pd.Index(sheet.rows),
         findings=findings,
     )
+    if rival := settings.baseline and sheet.find(settings.baseline.column):
+        dataset = replace(dataset, baseline=predictions_in(sheet, rival, dataset))
     return dataset, RawRows(table, sheet.rows, settings.read)
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from valflow.config.datasets import ColumnType, DatasetSettings, Task
 from valflow.config.splits import SplitterSettings
 from valflow.data import notes
+from valflow.data.baseline_column import predictions_in
 from valflow.data.dataset import Dataset, digest_of
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.identifiers import PERSON_WORDS
@@ -37,6 +38,7 @@ from valflow.results.study import Finding
 from valflow.runtime.inputs import InputSchema
 from valflow.support.phrases import quoted
 
+ROLES = ("group", "time", "weight", "series", "baseline")
 MOST_UNUSED = 30  # columns that are typed only for the checks
 
 
@@ -59,7 +61,14 @@ def load_dataset(
         for level, splitter in splitters.items()
         if splitter.column is not None
     }
-    written = {"group": settings.group, "weight": settings.weight}
+    written = {
+        "group": settings.group,
+        "weight": settings.weight,
+        "series": settings.series,
+        "baseline": settings.baseline.column if settings.baseline else None,
+    }
+    if settings.series and not settings.time:
+        raise InputError("`series` needs the order of its rows. Add `time: COLUMN`.", "series")
     mentioned = [
         *filter(None, written.values()),
         *(settings.time or []),
@@ -68,7 +77,7 @@ def load_dataset(
         *settings.segments,
     ]
     table, spans = _read(name, settings, base, frame, splitters, mentioned)
-    keys = [*filter(None, [settings.group]), *split_columns, *settings.segments]
+    keys = [*filter(None, [settings.group, settings.series]), *split_columns, *settings.segments]
     sheet = Sheet(table, settings, keys)
     filled = sheet.rows
     target = _target_names(sheet, settings)
@@ -86,10 +95,10 @@ def load_dataset(
         if column is not None
     }
     clock = time_columns(sheet, settings.time, target) if settings.time else []
-    with_role = [*roles.values(), *clock]
+    with_role = [*(column for role, column in roles.items() if role != "series"), *clock]
     if settings.time:
         roles["time"] = ", ".join(clock) or ROW_ORDER
-    roles = {role: roles[role] for role in ("group", "time", "weight") if role in roles}
+    roles = {role: roles[role] for role in ROLES if role in roles}
     for_splits = [
         feature_named(sheet, column, target, *key) for column, key in split_columns.items()
     ]
@@ -99,7 +108,7 @@ def load_dataset(
     places = np.searchsorted(filled, sheet.rows[sheet.rows < main_rows])
     with_role += for_splits
     features, left_out = choose_features(sheet, settings, target, with_role, places)
-    in_use = {*features, *with_role, *for_models, *segments}
+    in_use = {*features, *with_role, *filter(None, [roles.get("series")]), *for_models, *segments}
     used = {column: sheet.column(column) for column in sheet.names if column in in_use}
     left_out = {column: why for column, why in left_out.items() if column not in for_models}
 
@@ -117,6 +126,7 @@ def load_dataset(
         times=times_of(sheet, clock) if "time" in roles else None,
         time_columns=clock,
         weights=weights_of(sheet, roles["weight"]) if "weight" in roles else None,
+        series=groups_of(sheet, roles["series"], "series") if "series" in roles else None,
         trainable=_trainable(sheet, settings),
         roles=roles,
         segments=list(dict.fromkeys(segments)),
@@ -130,6 +140,8 @@ def load_dataset(
         findings=findings + notes.about_left_out(left_out) + notes.about_columns(used),
     )
     refuse_other_labels(dataset)
+    if "baseline" in roles:
+        dataset = replace(dataset, baseline=predictions_in(sheet, roles["baseline"], dataset))
     inputs = sheet.inputs({each: used[each] for each in (*features, *for_models)}, target)
     dataset = replace(dataset, digest=digest_of(dataset))
     settled = {*in_use, *target, *left_out}

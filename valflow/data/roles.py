@@ -61,8 +61,8 @@ def _why_left_out(sheet: Sheet, name: str, places: np.ndarray) -> str | None:
     return why_no_feature(name, sheet.column(name), places)
 
 
-def groups_of(sheet: Sheet, name: str) -> np.ndarray:
-    return pd.factorize(_complete(sheet, name, "group"), sort=True)[0]
+def groups_of(sheet: Sheet, name: str, role: str = "group") -> np.ndarray:
+    return pd.factorize(complete(sheet, name, role), sort=True)[0]
 
 
 def time_columns(sheet: Sheet, written: list[str], target: list[str]) -> list[str]:
@@ -77,7 +77,7 @@ def times_of(sheet: Sheet, names: list[str]) -> np.ndarray:
         return sheet.rows.astype(float)
     if len(names) == 1:
         return _one_time(sheet, names[0])
-    parts = {name: _complete(sheet, name, "time") for name in names}
+    parts = {name: complete(sheet, name, "time") for name in names}
     for name, values in parts.items():
         if values.dtype.kind != "M" and as_numbers(values) is None:
             raise InputError(
@@ -89,7 +89,7 @@ def times_of(sheet: Sheet, names: list[str]) -> np.ndarray:
 
 
 def _one_time(sheet: Sheet, name: str) -> np.ndarray:
-    values = _complete(sheet, name, "time")
+    values = complete(sheet, name, "time")
     if values.dtype.kind not in "fM":
         raise InputError(
             f"`time` needs dates or numbers, but {name!r} holds {as_text(values.iloc[0])!r}. Give "
@@ -108,7 +108,7 @@ def _one_time(sheet: Sheet, name: str) -> np.ndarray:
 
 
 def weights_of(sheet: Sheet, name: str) -> np.ndarray:
-    values = _complete(sheet, name, "weight")
+    values = complete(sheet, name, "weight")
     if values.dtype.kind != "f":
         message = f"`weight` needs numbers, but {name!r} holds {as_text(values.iloc[0])!r}."
         raise InputError(message, "weight")
@@ -125,7 +125,7 @@ def weights_of(sheet: Sheet, name: str) -> np.ndarray:
     return weights
 
 
-def _complete(sheet: Sheet, name: str, role: str) -> pd.Series:
+def complete(sheet: Sheet, name: str, role: str) -> pd.Series:
     values = sheet.series(name)
     if len(gaps := np.flatnonzero(values.isna())):
         others = f", nor in {len(gaps) - 1:,} more rows" if len(gaps) > 1 else ""

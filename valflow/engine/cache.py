@@ -14,7 +14,7 @@ import uuid
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from valflow.errors import ValflowError
 from valflow.results.folds import FoldResult
@@ -32,6 +32,7 @@ class CacheEntry:
     result: FoldResult
     train_predictions: Predictions | None  # None for a large sweep, which is cheaper to fit again
     metric_keys: dict[str, str]  # what each score in `result` meant, for those that can be reused
+    outputs: tuple[Any, ...] = ()
 
 
 class Cache:

@@ -9,6 +9,7 @@ from valflow.engine.requests import FitRequest, Fitted, Workload
 from valflow.metrics.metric import Metric
 from valflow.metrics.score import score
 from valflow.results.folds import FoldResult, Score, Undefined
+from valflow.support.digests import digest
 from valflow.support.secrets import redact, redact_message
 from valflow.support.tracebacks import summary
 
@@ -26,13 +27,13 @@ class CachedFolds:
         self._metrics: list[Metric] = workload.metrics.load()
         self._metric_keys = {each.name: each.key for each in self._metrics if each.function is None}
 
-    def read(self, request: FitRequest) -> FoldResult | None:
+    def read(self, request: FitRequest) -> Fitted | None:
         spec, split = request.candidate.spec, request.split
-        if self._reuse == "nothing" or request.outputs or request.uses_every_row:
+        if self._reuse == "nothing" or (key := self._key(request)) is None:
             return None
         if self._reuse == "released" and not self._keys.code(spec).is_released:
             return None
-        entry = self._cache.read(self._keys.fold(spec, split))
+        entry = self._cache.read(key)
         if entry is None:
             return None
         train, held_out = entry.result.train, entry.result.held_out
@@ -48,17 +49,24 @@ class CachedFolds:
             held_out={each.name: held_out[each.name] for each in self._metrics},
             reused=True,
         )
-        return _redacted(result, self._secrets) if new else result
+        return Fitted(_redacted(result, self._secrets) if new else result, outputs=entry.outputs)
 
     def write(self, request: FitRequest, fitted: Fitted) -> Fitted:
         """Returns it as it would be read back."""
         if fitted.result is None:
             return fitted
         result = _redacted(fitted.result, self._secrets)
-        if not request.uses_every_row:  # the key does not tell such a fit from the plain one
-            entry = CacheEntry(result, fitted.train_predictions, self._metric_keys)
-            self._cache.write(self._keys.fold(request.candidate.spec, request.split), entry)
+        if key := self._key(request):
+            entry = CacheEntry(result, fitted.train_predictions, self._metric_keys, fitted.outputs)
+            self._cache.write(key, entry)
         return Fitted(result, outputs=fitted.outputs)
+
+    def _key(self, request: FitRequest) -> str | None:
+        of_outputs = [getattr(each, "key", None) for each in request.outputs]
+        if request.uses_every_row or None in of_outputs:
+            return None
+        key = self._keys.fold(request.candidate.spec, request.split)
+        return digest(key, *of_outputs) if of_outputs else key
 
 
 def _redacted(result: FoldResult, secrets: Mapping[str, str]) -> FoldResult:

@@ -48,8 +48,8 @@ class Engine:
         for each in requests:
             if each.workload not in self._cached:
                 self._admit(each.workload)
-            if result := self._cached[each.workload].read(each):
-                self._finished[each] = Fitted(result)
+            if fitted := self._cached[each.workload].read(each):
+                self._finished[each] = fitted
                 self._on_tick()
             else:
                 sweep = None if each.outputs else each.candidate.spec.sweep

@@ -37,6 +37,11 @@ class Fingerprints:
     def pipeline(self, spec: PipelineSpec) -> str:
         """The spec with the user's own code and the data that it reads."""
         columns = [self._column(name) for name in spec.features]
+        if spec.is_rule:
+            roles = self._dataset.roles
+            columns += [
+                self._column(roles[each]) for each in ("series", "baseline") if each in roles
+            ]
         return digest(spec.key, self.code(spec).key, self._roles, *columns)
 
     def split(self, split: Split) -> str:

@@ -15,6 +15,7 @@ from valflow.support.code import Code
 from valflow.support.pickled import Pickled
 
 # What the worker calls after the fit. It and what it returns must pickle.
+# One that has a `key` is cached with the fold.
 Output = Callable[[Fit, Split], Any]
 
 
@@ -45,7 +46,7 @@ class FitRequest:
     workload: Workload
     candidate: Candidate
     split: Split
-    outputs: tuple[Output, ...] = ()  # with any, it is neither read from the cache nor shared
+    outputs: tuple[Output, ...] = ()  # with any, its fit is not shared
     timeout: float | None = None
     uses_every_row: bool = False  # after early stopping, fit all rows at the rounds found
 

@@ -68,6 +68,9 @@ class Runner:
             self.split = task.split
         split = self.workload.splits[task.split] if isinstance(task.split, int) else task.split
         train, scored = split.train, split.scored
+        if task.specs[0].is_rule:
+            guess = partial(task.specs[0].estimator.load(), self.dataset, train)
+            return [self._scored(guess(train), guess(scored), Learned(), train, scored)]
         largest = max(task.specs, key=lambda spec: spec.sweep.value if spec.sweep else 0)
         terms = Terms(task.threads, task.uses_every_row, None if task.outputs else len(scored))
         # Parameters that have passed scikit-learn's checks once need not do so for every tree.

@@ -10,7 +10,8 @@ from sklearn.utils import check_array
 from valflow.estimators.adapter import Trait
 from valflow.estimators.scikit_learn import PenalisedByC
 
-_KERNELS = ("linear", "poly", "rbf", "sigmoid")
+_LEAST_DISTINCT = 0.95  # of the rows
+_LARGEST_PRODUCT = 1e6  # of two rows, times gamma
 
 
 class KernelMatrix(TransformerMixin, BaseEstimator):
@@ -32,6 +33,19 @@ class KernelMatrix(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         return self._with(_doubles(X))
+
+    def suits(self, X: Any) -> bool:
+        """Whether rounding would play no part in the scores.
+
+        Coarse rows tie, in the solver and in their scores, and rounding then orders them. And the
+        distance between rows of huge values is lost in their products.
+        """
+        rows = self.fit(X).rows_
+        squares = (rows.power(2) if sparse.issparse(rows) else rows**2).sum(axis=1)
+        direction = np.random.default_rng(0).random(rows.shape[1])
+        distinct = len(np.unique((rows @ direction).astype(np.float32)))
+        is_fine = distinct >= _LEAST_DISTINCT * rows.shape[0]
+        return bool(is_fine and float(self.gamma_) * squares.max() <= _LARGEST_PRODUCT)
 
     def line_of(self, machine: Any) -> "KernelLine | None":
         """For a machine that was fitted on this matrix, if one sum gives all that it predicts."""
@@ -85,7 +99,11 @@ class KernelMachine(PenalisedByC):
 
     def kernel_step(self) -> KernelMatrix | None:
         own = self.params
-        if own["kernel"] not in _KERNELS or own["gamma"] == 0 or own["degree"] < 1:
+        # With any other kernel the problem need not be convex, and rounding could pick the answer.
+        is_convex = own["kernel"] in ("linear", "rbf") or (
+            own["kernel"] == "poly" and own["coef0"] >= 0
+        )
+        if not is_convex or own["gamma"] == 0 or own["degree"] < 1:
             return None
         if own["kernel"] == "linear":
             return KernelMatrix("linear", 1.0, 1, 0.0)

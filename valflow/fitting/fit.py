@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import clone
 
 from valflow.data.dataset import Dataset
 from valflow.errors import FitError
 from valflow.estimators import adapter_for
-from valflow.estimators.adapter import SHARED_BYTES, EvalSet, take
+from valflow.estimators.adapter import SHARED_BYTES, Adapter, EvalSet, take
 from valflow.fitting.blame import candidates_code
 from valflow.fitting.fitter import FOLDS, Fitter
 from valflow.fitting.input_files import require_unchanged
@@ -38,9 +39,16 @@ class Fit:
 
     predictor: Predictor
     data: Transformed  # the data as the estimator saw them
+    dataset: Dataset
     alters_input: bool = False
     rounds: int | None = None
     threshold: float | None = None
+
+    @property
+    def sign_of_positive(self) -> float:
+        """Coefficients are for the second class. Times this, they are for the positive one."""
+        codes = self.predictor.label_codes
+        return -1.0 if self.dataset.positive == (0 if codes is None else codes[0]) else 1.0
 
     def transformed(self, rows: np.ndarray) -> Any:
         return own_copy(self.data.apply(rows), self.alters_input)
@@ -130,7 +138,7 @@ def _fit_estimator(
 
     stand_in = kernel = None
     if terms.scored_rows is not None and not alters:
-        if _has_room_for_kernel(data, terms.scored_rows) and (kernel := adapter.kernel_step()):
+        if kernel := _shared_kernel(adapter, transforms, data, terms.scored_rows):
             data = transforms.extended(spec, rows, kernel)
             adapter.assign("kernel", "precomputed")
         with candidates_code():
@@ -157,15 +165,21 @@ def _fit_estimator(
         predicts_likeliest=not alters and adapter.has("predicts_likeliest"),
         target_transform=spec.target_transform,
     )
-    return Fit(predictor, data, alters, adapter.rounds() if eval_set else None)
+    return Fit(predictor, data, dataset, alters, adapter.rounds() if eval_set else None)
 
 
-def _has_room_for_kernel(data: Transformed, scored_rows: int) -> bool:
-    rows = len(data.y)
+def _shared_kernel(
+    adapter: Adapter, transforms: TransformCache, data: Transformed, scored_rows: int
+) -> Any:
+    """The step that makes a kernel matrix, where a fit on that gives the estimator's own scores."""
+    rows, kernel = len(data.y), adapter.kernel_step()
     # libsvm drops rows without weight, and then misreads a precomputed matrix.
-    return 8 * rows * (rows + scored_rows) <= SHARED_BYTES and (
-        data.weights is None or bool(data.weights.all())
-    )
+    all_weigh = data.weights is None or data.weights.all()
+    if not (kernel and all_weigh and 8 * rows * (rows + scored_rows) <= SHARED_BYTES):
+        return None
+    with candidates_code():
+        suits = transforms.share(data, repr(kernel), partial(clone(kernel).suits, data.X))
+    return kernel if suits else None
 
 
 def _eval_weights(

@@ -41,9 +41,7 @@ def _coefficients(
 ) -> tuple[dict[str, float], float | None]:
     intercepts = _numbers(fit.predictor.estimator, "intercept_")
     if len(rows) == 1:
-        # scikit-learn's are for the second class; ours say what makes the positive one likelier.
-        codes = fit.predictor.label_codes
-        sign = -1.0 if dataset.positive == (0 if codes is None else codes[0]) else 1.0
+        sign = fit.sign_of_positive
         has_one = intercepts is not None and intercepts.size == 1
         intercept = sign * intercepts.item() if intercepts is not None and has_one else None
         return _named(names, sign * rows[0]), intercept

@@ -21,7 +21,7 @@ from valflow.fitting.blame import candidates_code
 from valflow.fitting.fitter import Fitter
 from valflow.fitting.weights import holds_predictors, weighing
 from valflow.results.candidate import PipelineSpec
-from valflow.runtime.predictor import TARGET_TRANSFORMS
+from valflow.runtime.predictions import TARGET_TRANSFORMS
 from valflow.support.digests import digest
 from valflow.support.pickled import Pickled, pickled
 

@@ -7,6 +7,7 @@ from valflow.data.dataset import Dataset
 from valflow.metrics import labels, probabilities, regression
 from valflow.metrics.calibration import CalibrationLine
 from valflow.metrics.metric import Formula, MeanLoss, Metric
+from valflow.support.digests import digest
 
 SHARE = (0.0, 1.0)
 NOT_NEGATIVE = (0.0, math.inf)
@@ -75,6 +76,8 @@ SYNONYMS = {
 }
 # scikit-learn answers a zero target with a number near 1e15.
 RELATIVE_ERROR = _loss("mean_absolute_percentage_error", MeanLoss(regression.relative_error))
+WAPE = _loss("wape", regression.WeightedPercentageError())
+MASE = _loss("mase", MeanLoss(regression.scaled_error))
 
 
 def defaults(dataset: Dataset) -> list[Metric]:
@@ -88,7 +91,9 @@ def built_in(dataset: Dataset) -> dict[str, list[Metric]]:
     named = {each.name: each for each in defaults(dataset)}
     named |= {new: replace(named[old], name=new) for new, old in SYNONYMS.items() if old in named}
     if dataset.task == "regression":
-        named[RELATIVE_ERROR.name] = RELATIVE_ERROR
+        named |= {each.name: each for each in (RELATIVE_ERROR, WAPE)}
+        if dataset.scales is not None:
+            named[MASE.name] = replace(MASE, definition=digest(dataset.scales.data))
     elif dataset.positive is None:
         named["npv"] = _share("npv", labels.Macro(labels.npv))
     else:

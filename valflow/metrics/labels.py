@@ -1,11 +1,12 @@
 """Formulas that read the predicted class, each a function of the confusion matrix."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from valflow.metrics.metric import Formula
+from valflow.metrics.metric import Formula, Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import NUDGE, Confusion, UndefinedError, quotient, ratio
 
@@ -176,3 +177,12 @@ class Cost(FromConfusion):
     def loss(self, rows: ScoredRows) -> np.ndarray:
         by_outcome = np.array([self.costs.get(each, 0.0) for each in ("tn", "fp", "tp", "fn")])
         return by_outcome[2 * (rows.y == rows.dataset.positive) + rows.wrong]
+
+
+def break_even(metric: Metric) -> float | None:
+    """Under costs, the probability from which calling a row positive is the cheaper."""
+    if not isinstance(metric.formula, Cost):
+        return None
+    cost = defaultdict(float, metric.formula.costs)
+    needless, missed = cost["fp"] - cost["tn"], cost["fn"] - cost["tp"]
+    return needless / (needless + missed) if needless + missed > 0 else None

@@ -27,6 +27,13 @@ def percentage_error(rows: ScoredRows) -> np.ndarray:
     return 100 * relative_error(rows)
 
 
+def scaled_error(rows: ScoredRows) -> np.ndarray:
+    assert rows.dataset.scales is not None
+    if not (scales := rows.dataset.scales[rows.positions]).all():
+        raise UndefinedError("the target never changes in the training rows", by_data=True)
+    return rows.errors / scales
+
+
 def fractional_error(rows: ScoredRows) -> np.ndarray:
     _require_above(rows, 0, "is not positive")
     return rows.errors / np.minimum(rows.y, rows.predictions.values)
@@ -62,6 +69,18 @@ class R2(Formula):
         spread = rows.weights @ squares
         unexplained = rows.weights @ rows.squared_errors / spread
         return (unexplained * squares - rows.squared_errors) * rows.weights / spread
+
+
+class WeightedPercentageError(Formula):
+    """The absolute errors as a percentage of the absolute targets, each summed."""
+
+    def value(self, rows: ScoredRows) -> np.ndarray:
+        errors, size = rows.mean(rows.errors), rows.mean(np.abs(rows.y))
+        return 100 * ratio(errors, size, "every target is zero", by_data=True)
+
+    def influence(self, rows: ScoredRows) -> np.ndarray:
+        excess = 100 * rows.errors - self.value(rows) * np.abs(rows.y)
+        return excess * rows.weights / (rows.weights @ np.abs(rows.y))
 
 
 class MedianAbsoluteError(Formula):

@@ -11,6 +11,7 @@ from valflow.data.dataset import Dataset
 from valflow.errors import InputError, Key, nearest
 from valflow.metrics.builtin import (
     CALIBRATION,
+    MASE,
     REGRESSION,
     SYNONYMS,
     TWO_CLASSES,
@@ -190,6 +191,12 @@ def _family(name: str, dataset: Dataset, declared: list[str], *key: str | int) -
     families = built_in(dataset)
     if name in families:
         return families[name]
+    if name == MASE.name and dataset.task == "regression":
+        raise InputError(
+            "`mase` is scaled by the steps of the training rows, so it needs a study with `time` "
+            "and one target.",
+            *key,
+        )
     from valflow.metrics.scorers import scorer_metric, scorer_names
 
     scorers = scorer_names(dataset.task)
@@ -208,7 +215,7 @@ def _family(name: str, dataset: Dataset, declared: list[str], *key: str | int) -
     every_scorer = scorer_names("regression") | scorer_names("classification")
     others = {each.name for each in REGRESSION + TWO_CLASSES + CALIBRATION} | {
         *SYNONYMS,
-        "npv",
+        *("npv", "mase", "wape"),
         *every_scorer,
     }
     if name.removeprefix("neg_") in others - set(usable):

@@ -8,6 +8,7 @@ import pandas as pd
 from valflow.data.dataset import Dataset
 from valflow.results.folds import Split
 from valflow.results.study import Conclusions
+from valflow.runtime.model import BOUNDS
 from valflow.runtime.predictions import Predictions
 from valflow.runtime.predictor import UNSEEN_CLASS_SCORE
 from valflow.stats.level import Level
@@ -38,6 +39,12 @@ def predictions_table(dataset: Dataset, held_out: list[HeldOut]) -> pd.DataFrame
     if dataset.classes is not None:
         for kind in ("proba", "decision"):
             columns |= _class_columns(kind, dataset.classes, predictions)
+    if any(each.bounds is not None for each in predictions):
+        bounds = [
+            np.full((len(p.values), 2), np.nan) if p.bounds is None else p.bounds
+            for p in predictions
+        ]
+        columns.update(zip(BOUNDS, np.concatenate(bounds).T, strict=True))
     if dataset.weights is not None:
         columns["weight"] = dataset.weights[positions]
     if dataset.groups is not None or dataset.times is not None:
@@ -108,7 +115,9 @@ def predictions_from(classes: list[Any] | None, rows: pd.DataFrame) -> Predictio
         return None if table.isna().any(axis=None) else table.to_numpy(float, copy=True)
 
     values = _values(classes, rows, "prediction")
-    return Predictions(values, scores("proba", 0.0), scores("decision", UNSEEN_CLASS_SCORE))
+    has_bounds = "prediction" in rows and BOUNDS[0] in rows
+    bounds = rows[list(BOUNDS)].to_numpy(float) if has_bounds else None
+    return Predictions(values, scores("proba", 0.0), scores("decision", UNSEEN_CLASS_SCORE), bounds)
 
 
 def _values(classes: list[Any] | None, rows: pd.DataFrame, name: str) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from valflow.report import sentences
 from valflow.report.shortlist import leaders, ranked, standing
 from valflow.results.digits import UNDEFINED, Digits
-from valflow.results.study import Evaluation, Ranking, Scores, StudyResult
+from valflow.results.scores import Scores
+from valflow.results.study import Evaluation, Ranking, StudyResult
 from valflow.support.phrases import counted
 
 MARKS = {"chosen": "*", "tied": "=", "dropped": "x"}
@@ -60,6 +61,8 @@ def leaderboard_key(result: StudyResult, rows: list[Row]) -> str:
     kinds = {row.kind for row in rows}
     marks = ", ".join(f"{MARKS[kind]} {text}" for kind, text in MEANINGS.items() if kind in kinds)
     parts = [f"{marks}.", f"{sentences.direction(result).capitalize()}.", sentences.spread(result)]
+    if result.baseline.rule:
+        parts.append(f"The baseline is {result.baseline.rule}.")
     if hidden := len(ranked(result)) - len(rows):
         parts.append(f"{counted(hidden, 'more candidate')} not shown.")
     return " ".join(filter(None, parts))
@@ -87,6 +90,7 @@ def segments(result: Evaluation, most: int, metrics: list[str]) -> Listing:
     """Up to `most` values of each segment column: those with the most rows."""
     digits = [Digits.of(result, metric) for metric in metrics]
     rows, notes = [], []
+    has_events = any(each.events is not None for each in result.segments)
     for column in dict.fromkeys(each.column for each in result.segments):
         values = [each for each in result.segments if each.column == column]
         if len(values) > most:
@@ -96,11 +100,32 @@ def segments(result: Evaluation, most: int, metrics: list[str]) -> Listing:
             scores = [each.scores.get(metric) for metric in metrics]
             first, *rest = (d(s.value if s else None) for d, s in zip(digits, scores, strict=True))
             interval = digits[0].interval(scores[0])
-            rows.append(Row([f"{column} = {each.value}", f"{each.rows:,}", first, interval, *rest]))
+            counts = [f"{each.rows:,}", *([f"{each.events:,}"] if has_events else [])]
+            rows.append(Row([f"{column} = {each.value}", *counts, first, interval, *rest]))
             if scores[0] and scores[0].note:
                 notes.append(f"Where a value or interval is missing: {scores[0].note.rstrip('.')}.")
-    header = ["segment", "rows", metrics[0], "95% interval", *metrics[1:]]
+    header = [
+        "segment",
+        "rows",
+        *(["events"] if has_events else []),
+        metrics[0],
+        "95% interval",
+        *metrics[1:],
+    ]
     return Listing(header, rows, list(dict.fromkeys(notes)))
+
+
+def segment_differences(result: Evaluation, most: int) -> Listing:
+    digits, rows = Digits.of(result, result.metric), []
+    for each in sorted(result.segments, key=lambda each: -each.rows)[:most]:
+        if versus := each.versus_largest:
+            largest = max(
+                (s for s in result.segments if s.column == each.column), key=lambda s: s.rows
+            )
+            name = f"{each.column}: {each.value} minus {largest.value}"
+            rows.append(Row([name, digits(versus.difference), digits.interval(versus)]))
+    note = "The intervals take segments as independent, and do not allow for their number."
+    return Listing(["segments", result.metric, "95% interval"], sorted(rows), [note])
 
 
 def classes(result: Evaluation, most: int) -> Listing:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 
 from valflow.report.shortlist import ranked, standing
 from valflow.results.digits import Digits, number
-from valflow.results.study import Comparison, Evaluation, Period, Promotion, Ranking, StudyResult
+from valflow.results.scores import Comparison
+from valflow.results.study import Evaluation, Period, Promotion, Ranking, StudyResult
 from valflow.support.phrases import counted, listed
 
 RULES = {
@@ -68,6 +69,7 @@ def ties(result: StudyResult) -> str:
 
 def mishaps(result: StudyResult) -> str:
     statuses: Counter[str] = Counter(each.status for each in result.candidates)
+    statuses["skipped"] += result.untried
     fates = {
         "failed": "failed",
         "timeout": "ran out of time",

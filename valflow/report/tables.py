@@ -10,7 +10,8 @@ import pandas as pd
 from valflow.data.dataset import Dataset
 from valflow.report.spreadsheets import csv_text
 from valflow.results.folds import CVResults, FoldResult, Split, SplitPlan, Undefined
-from valflow.results.study import Comparison, Estimate, StudyResult
+from valflow.results.scores import Comparison, Estimate
+from valflow.results.study import StudyResult
 
 
 def candidates_table(result: StudyResult) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class PipelineSpec:
     sweep: Sweep | None = None
     kernel: str = ""  # equal for specs that can be fitted on one kernel matrix
     files: tuple[InputFile, ...] = ()
+    is_rule: bool = False  # its estimator is a baseline's `Rule`, which reads the dataset itself
 
     @cached_property
     def step_keys(self) -> tuple[str, ...]:

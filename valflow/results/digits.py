@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from valflow.results.study import Comparison, Estimate, Evaluation, Series
+from valflow.results.scores import Comparison, Estimate, Series
+from valflow.results.study import Evaluation
 
 UNDEFINED = "undefined"
 COUNTS = ("tp", "fp", "fn", "tn")

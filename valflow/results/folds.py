@@ -101,6 +101,7 @@ class CVResults:
     pooled: bool = False  # row-wise leave-one-out: score all held-out predictions together
     adaptive: bool = False  # TPE read scores while deciding which candidates to try
     strategy: str = ""  # that made the splits
+    untried: int = 0  # TPE's trials that the budget left no time to draw
 
 
 @dataclass(frozen=True, eq=False)

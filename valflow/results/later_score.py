@@ -1,6 +1,7 @@
 """A stored model's scores on new rows, as `score --json` prints them."""
 
-from valflow.results.study import SCHEMA_VERSION, Comparison, Estimate, Evaluation, Finding
+from valflow.results.scores import Comparison, Estimate
+from valflow.results.study import SCHEMA_VERSION, Evaluation, Finding
 
 
 class ScoreResult(Evaluation):

@@ -3,53 +3,23 @@
 import math
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
+
+from valflow.results.explanations import (
+    Coverage,
+    CurvePoint,
+    DecisionCurve,
+    Equation,
+    ErrorRange,
+    StandIns,
+    StepScore,
+)
+from valflow.results.scores import Comparison, Estimate, Record, Scores, Series
 
 SCHEMA_VERSION = 1
 SIGNS = {"max": 1, "min": -1, "neither": 0}
 
 Direction = Literal["min", "max", "neither"]  # a calibration slope is best at 1
-
-
-class Record(BaseModel):
-    """A part of the stored result."""
-
-    model_config = ConfigDict(protected_namespaces=(), defer_build=True)
-
-
-class Series(Record):
-    """One number for each fold."""
-
-    mean: float | None
-    std: float | None
-    folds: list[float | None]
-    undefined: str | None = None  # why some or all of the values are null
-
-
-Scores = dict[str, Series]
-
-
-class Estimate(Record):
-    """A value with its 95% interval."""
-
-    value: float | None
-    low: float | None = None
-    high: float | None = None
-    method: str
-    note: str | None = None  # why a value or a bound is null
-    correction: float = 0.0  # what was added to the value for the luck of choosing
-
-
-class Comparison(Record):
-    """A candidate minus the chosen one, on paired folds."""
-
-    difference: float | None
-    low: float | None = None
-    high: float | None = None
-    p: float | None = None
-    p_adjusted: float | None = None
-    tied: bool = False  # it is not shown to be worse than the best candidate
-    note: str | None = None  # why there is no interval
 
 
 class Finding(Record):
@@ -96,6 +66,7 @@ class BaselineResult(Record):
     """The baseline's scores."""
 
     name: str = "baseline"
+    rule: str | None = None  # in words, unless it is the training mean or the class shares
     run_id: str | None = None
     train: Scores
     val: Scores
@@ -144,6 +115,7 @@ class FinalFit(Record):
     period: Period | None = None
     threshold: float | None = None
     guess: list[float] = []  # the baseline's on those rows: each target's mean, or the class shares
+    equation: Equation | None = None
 
 
 class Promotion(Record):
@@ -191,6 +163,8 @@ class SegmentScore(Record):
     value: str
     rows: int
     scores: dict[str, Estimate]
+    events: int | None = None  # with two classes, the rows of the positive one
+    versus_largest: Comparison | None = None  # its selection metric less the largest segment's
 
 
 class ClassScore(Record):
@@ -249,6 +223,8 @@ class Evaluation(Record):
     verdict: str = ""  # one sentence: which number to quote, and why
     by_class: list[ClassScore] = []
     segments: list[SegmentScore] = []
+    prediction_interval: Coverage | None = None
+    decision_curve: DecisionCurve | None = None
 
     @property
     def sign(self) -> int:
@@ -267,6 +243,7 @@ class Conclusions(Evaluation):
     features: dict[str, str]
     protocol: Protocol
     candidates: list[CandidateResult]
+    untried: int = 0  # trials of `tpe` that the budget left no time to draw
     baseline: BaselineResult
     chosen: str
     test: Scores | None = None
@@ -278,6 +255,12 @@ class Conclusions(Evaluation):
     test_threshold: Series | None = None
     threshold_costs: dict[str, float] | None = None  # if costs tuned it
     reliability: Reliability | None = None
+    permutation_importance: dict[str, Series] | None = None
+    stand_ins: list[StandIns] = []
+    errors_by_range: list[ErrorRange] = []
+    learning_curve: list[CurvePoint] | None = None
+    more_rows: str | None = None  # one sentence: whether they would help
+    steps_ahead: list[StepScore] = []
     per_model: list[ModelBest] = []
     unmet: list[str] = []  # the requirements that were missed, each as a sentence
     seed: int = 0
@@ -286,6 +269,11 @@ class Conclusions(Evaluation):
     @property
     def chosen_candidate(self) -> CandidateResult:
         return next(each for each in self.candidates if each.name == self.chosen)
+
+    @property
+    def baseline_in_words(self) -> str:
+        plain = "the training mean" if self.task == "regression" else "the class shares"
+        return self.baseline.rule or f"predicting {plain}"
 
     def typical(self, metric: str) -> float:
         series = self.chosen_candidate.val.get(metric)
@@ -325,6 +313,9 @@ class StudyResult(Conclusions):
     registered: str | None = None  # models:/NAME/VERSION
     promotion: Promotion | None = None
     versions: dict[str, str] = {}
+    steps: list[str] = []  # before the chosen candidate's estimator, in words
+    settings: dict[str, Any] = {}  # its fixed parameters and options
+    methods: str = ""  # a paragraph for a paper
 
     @classmethod
     def of(cls, conclusions: Conclusions, run_ids: RunIds, **more: Any) -> "StudyResult":

@@ -8,11 +8,12 @@ import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from .inputs import InputSchema
-from .predictions import Predictions
+from .predictions import PredictionInterval, Predictions
 from .predictor import Predictor
 
 # Encoding can turn one column into thousands, so only this many rows are encoded at a time.
 CHUNK_ROWS = 20_000
+BOUNDS = ("prediction_low", "prediction_high")
 
 
 class FinalModel:
@@ -103,6 +104,8 @@ class FinalModel:
         else:
             names = [f"prediction_{name}" for name in self.target]
             columns = dict(zip(names, values.T, strict=True))
+        if predictions.bounds is not None:
+            columns.update(zip(BOUNDS, predictions.bounds.T, strict=True))
         for kind, scores in (("proba", predictions.proba), ("decision", predictions.decision)):
             if scores is not None:
                 names = [f"{kind}_{label}" for label in self.classes_.tolist()]
@@ -135,7 +138,9 @@ class FinalModel:
         if len(raw) == 0:  # estimators refuse an empty table
             given = (self._has_proba, self._has_decision)
             scores = (np.empty((0, len(self.classes_))) if each else None for each in given)
-            return Predictions(np.empty(0, dtype=int), *scores)
+            nothing = Predictions(np.empty(0, dtype=int), *scores)
+            steps = self.predictor.post_processors
+            return next((s(nothing) for s in steps if isinstance(s, PredictionInterval)), nothing)
         if levels := [
             name for name in raw.index.names if name in self.inputs.rules and name not in raw
         ]:
@@ -143,4 +148,4 @@ class FinalModel:
         chunks = (raw.iloc[start : start + CHUNK_ROWS] for start in range(0, len(raw), CHUNK_ROWS))
         whole = Predictions.joined([self.predictor.predict(self.inputs.prepare(c)) for c in chunks])
         scores = (s if s is None else s.astype(float) for s in (whole.proba, whole.decision))
-        return Predictions(whole.values, *scores)
+        return Predictions(whole.values, next(scores), next(scores), whole.bounds)

@@ -7,16 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from .predictions import PostProcessor, Predictions
+from .predictions import TARGET_TRANSFORMS, PostProcessor, Predictions
 
 UNSEEN_CLASS_SCORE = -(2.0**30)  # the decision score of a class that training lacked
-
-# name -> the function, and its inverse
-TARGET_TRANSFORMS: dict[str, tuple[Any, Any]] = {
-    "log": (np.log, np.exp),
-    "log1p": (np.log1p, np.expm1),
-    "sqrt": (np.sqrt, lambda root: np.square(np.maximum(root, 0))),
-}
 
 
 @dataclass

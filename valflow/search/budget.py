@@ -1,5 +1,6 @@
 """Which candidates a search has time for."""
 
+import itertools
 import math
 import time
 from collections import Counter, defaultdict, deque
@@ -49,10 +50,9 @@ class Budget:
         for each in entered:
             self._entered[each.candidate.model].append(each)
         if not self._run:
-            firsts = [own[0] for own in self._entered.values()]
-            self._run.update({each.candidate.model: [[each]] for each in firsts})
-            yield firsts
-            self.until, entered = self._deadline, [each for each in entered if each not in firsts]
+            yield from self._firsts()
+            begun = {each for groups in self._run.values() for (each,) in groups}
+            self.until, entered = self._deadline, [each for each in entered if each not in begun]
         waiting = self._queues(entered)
         while waiting and not self.is_spent:
             yield self._wave(waiting)
@@ -63,6 +63,20 @@ class Budget:
             for model, own in self._entered.items()
         }
         return Replay(reached)
+
+    def _firsts(self) -> Iterator[Wave]:
+        """Each model's first candidate, and the next for as long as they raise."""
+        for place in itertools.count():
+            wave = [
+                own[place]
+                for own in self._entered.values()
+                if place < len(own) and all(each.status == "failed" for each in own[:place])
+            ]
+            if not wave:
+                return
+            for each in wave:
+                self._run[each.candidate.model].append([each])
+            yield wave
 
     def _queues(self, entered: list[CandidateFolds]) -> dict[str, deque[Wave]]:
         """Shuffled, so that a grid which is cut short is thinned and not cropped."""

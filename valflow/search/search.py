@@ -1,15 +1,17 @@
 """Step 2 of the protocol: every candidate on every validation fold."""
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from valflow.candidates.model_space import baseline_for
+from valflow.candidates.baselines import baselines_for
 from valflow.config.scoring import SelectSettings
 from valflow.engine.engine import Engine
 from valflow.engine.requests import Failure, FitRequest, Workload
+from valflow.errors import ValflowError
 from valflow.metrics.metric import Metric
 from valflow.results.candidate import Candidate
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, Split, SplitPlan
@@ -38,7 +40,11 @@ class Search:
         self.workload, self._dataset = workload, workload.dataset
         self._space, self._metric, self._select = space, metric, select
         self._names = {"baseline"}
-        baseline = CandidateFolds(baseline_for(self._dataset), [None] * len(splits))
+        self._baselines = [
+            CandidateFolds(each, [None] * len(splits))
+            for each in baselines_for(self._dataset, metric)
+        ]
+        baseline = self._baselines[0]
         self.results = CVResults(
             splits, [], baseline, plan.pooled, space.is_adaptive, plan.validation_strategy
         )
@@ -50,7 +56,7 @@ class Search:
         """Each round's folds must be in `results` before the next is asked for."""
         results, samplers = self.results, self._space.samplers()
         order = list(self._space.counts)
-        extra = [results.baseline]
+        extra = self._baselines
         budget = self.budget
         while not (budget and budget.is_spent) and any(
             asked := [sampler.ask() for sampler in samplers]
@@ -71,6 +77,12 @@ class Search:
                 scores = dict(zip(results.candidates, signed, strict=True))
                 for sampler, of_model in zip(samplers, entered, strict=True):
                     sampler.tell([scores[each] for each in of_model])
+        if budget and budget.is_spent:
+            results.untried = sum(self._space.counts.values()) - len(results.candidates)
+        if len(self._baselines) > 1:
+            rivals = replace(results, candidates=self._baselines)
+            with contextlib.suppress(ValflowError):  # none has a score
+                results.baseline = choose(rivals, self._dataset, self._metric, SelectSettings())
 
     def _enter(self, candidate: Candidate) -> CandidateFolds:
         """Under a name that is not yet taken."""

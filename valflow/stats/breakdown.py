@@ -13,9 +13,11 @@ from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import quotient
 from valflow.results.candidate import PipelineSpec
 from valflow.results.folds import Learned
-from valflow.results.study import ClassScore, Coefficients, Estimate, SegmentScore, Series
+from valflow.results.scores import Estimate, Series
+from valflow.results.study import ClassScore, Coefficients, SegmentScore
 from valflow.stats.bounds import WITHHELD
 from valflow.stats.correction import corrected_like
+from valflow.stats.paired import unpaired
 from valflow.stats.pooling import Pooled
 from valflow.stats.sample_intervals import SampleIntervals
 from valflow.stats.series import pooled_scores, series_of
@@ -30,7 +32,7 @@ def by_class(scored: Pooled) -> list[ClassScore]:
     dataset = scored.level.dataset
     if dataset.classes is None or dataset.positive is not None:
         return []
-    rows = _each_row_once(scored.rows)
+    rows = each_row_once(scored.rows)
     counts = np.bincount(dataset.y[np.unique(rows.positions)], minlength=len(rows.classes))
     rates = np.column_stack(
         [quotient(*rate(rows.confusion)) for rate in (labels.precision, labels.recall, labels.f1)]
@@ -45,24 +47,37 @@ def by_class(scored: Pooled) -> list[ClassScore]:
 
 
 def by_segment(
-    scored: Pooled, metrics: Sequence[Metric], overall: Mapping[str, Estimate], seed: int
+    scored: Pooled,
+    metrics: Sequence[Metric],
+    overall: Mapping[str, Estimate],
+    seed: int,
+    deciding: Metric,
 ) -> list[SegmentScore]:
     """Each segment's scores, corrected as the `overall` estimates were."""
     level, dataset = scored.level, scored.level.dataset
     if not dataset.segments:
         return []
-    rows = _each_row_once(scored.rows)
+    rows = each_row_once(scored.rows)
     found = []
     for column in dataset.segments:
-        segments = list(_segments(dataset.frame[column].iloc[rows.positions]))
+        segments = list(segments_of(dataset.frame[column].iloc[rows.positions]))
+        of_column = []
         for value, members in segments:
             own = rows.take(members)
             units = Units.of(dataset, own.positions)
             intervals = SampleIntervals(units, level.stretch, seed, len(segments), peers=[rows])
             plain = intervals.estimates(metrics, own, pooled_scores(level, own, metrics))
             scores = {m.name: _like_overall(plain[m.name], m, overall[m.name]) for m in metrics}
-            count = np.count_nonzero(np.bincount(own.positions))
-            found.append(SegmentScore(column=column, value=value, rows=count, scores=scores))
+            y = dataset.y[np.unique(own.positions)]
+            events = None if dataset.positive is None else np.count_nonzero(y == dataset.positive)
+            of_column.append(
+                SegmentScore(column=column, value=value, rows=len(y), scores=scores, events=events)
+            )
+        largest = max(of_column, key=lambda each: each.rows)
+        for each in of_column:
+            if each is not largest and not deciding.formula.is_total(rows):
+                each.versus_largest = unpaired(*(s.scores[deciding.name] for s in (each, largest)))
+        found += of_column
     return found
 
 
@@ -74,15 +89,15 @@ def _like_overall(own: Estimate, metric: Metric, overall: Estimate) -> Estimate:
     return corrected_like(own, metric, overall.value - overall.correction, overall.value)
 
 
-def _each_row_once(rows: ScoredRows) -> ScoredRows:
+def each_row_once(rows: ScoredRows) -> ScoredRows:
     """A row that was held out several times shares its weight among its predictions."""
     times_scored = np.bincount(rows.positions)[rows.positions]
     return replace(rows, row_weights=rows.row_weights / times_scored)
 
 
-def _segments(column: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+def segments_of(column: pd.Series, most: int = MOST_SEGMENTS) -> Iterator[tuple[str, np.ndarray]]:
     codes, values = pd.factorize(column, sort=True)
-    names = [_as_text(each) for each in values] if len(values) <= MOST_SEGMENTS else []
+    names = [_as_text(each) for each in values] if len(values) <= most else []
     counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
     if names or not len(values):
         part_of_value = np.arange(len(values))
@@ -95,7 +110,7 @@ def _segments(column: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
         ends = zip(first, [*first[1:] - 1, -1], strict=True)
         names = [f"{_as_text(values[low])} to {_as_text(values[high])}" for low, high in ends]
     else:
-        commonest = np.sort(np.argsort(-counts, kind="stable")[: MOST_SEGMENTS - 1])
+        commonest = np.sort(np.argsort(-counts, kind="stable")[: most - 1])
         part_of_value = np.full(len(values), len(commonest))
         part_of_value[commonest] = np.arange(len(commonest))
         names = [*map(_as_text, values[commonest]), f"({len(values) - len(commonest)} others)"]

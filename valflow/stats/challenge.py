@@ -7,7 +7,8 @@ import numpy as np
 
 from valflow.metrics.metric import Metric
 from valflow.results.folds import Undefined
-from valflow.results.study import Comparison, StudyResult
+from valflow.results.scores import Comparison
+from valflow.results.study import StudyResult
 from valflow.runtime.predictions import Predictions
 from valflow.stats.bounds import NO_VARIANCE
 from valflow.stats.paired import compared

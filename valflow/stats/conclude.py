@@ -10,9 +10,12 @@ from valflow.config.scoring import Requirement, SelectSettings
 from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, SplitPlan
-from valflow.results.study import Conclusions, ModelBest, Protocol, Scores
+from valflow.results.scores import Scores
+from valflow.results.study import Conclusions, ModelBest, Protocol
 from valflow.stats.absent_classes import over_every_class
 from valflow.stats.breakdown import by_class, by_segment, costs_tuned_for, threshold_of, weights_of
+from valflow.stats.decision_curve import decision_curve
+from valflow.stats.errors_by import steps_ahead
 from valflow.stats.intervals import estimates_of
 from valflow.stats.lead import with_lead
 from valflow.stats.leaderboard import Leaderboard
@@ -91,6 +94,7 @@ def conclude(
         directions={each.name: each.direction for each in metrics},
         protocol=_protocol(plan, validation, test, select.rule, refit),
         candidates=board.candidates(winner),
+        untried=cv_results.untried,
         baseline=with_lead(baseline, baseline_folds, scored, estimates, metrics, metric),
         chosen=chosen.candidate.name,
         test=test_scores,
@@ -104,7 +108,9 @@ def conclude(
         threshold_costs=costs_tuned_for(chosen.candidate.spec),
         by_class=by_class(scored),
         reliability=reliability_of(validated, chosen.candidate.spec.calibrate),
-        segments=by_segment(scored, metrics, of_scored, seed),
+        segments=by_segment(scored, metrics, of_scored, seed, metric),
+        decision_curve=decision_curve(scored),
+        steps_ahead=steps_ahead(validated, cv_results.baseline.folds),
         per_model=[
             _model_best(board, test, model, own)
             for model, own in per_model.items()

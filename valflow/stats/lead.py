@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from valflow.data.dataset import Dataset
+from valflow.metrics.labels import break_even
 from valflow.metrics.metric import Metric
 from valflow.metrics.score import score
 from valflow.results.folds import Undefined
-from valflow.results.study import BaselineResult, Comparison, Estimate
-from valflow.runtime.predictions import Predictions
+from valflow.results.scores import Comparison, Estimate
+from valflow.results.study import BaselineResult
+from valflow.runtime.predictions import Predictions, Threshold
 from valflow.stats.absent_classes import over_every_class
 from valflow.stats.level import Folds
 from valflow.stats.paired import compared
@@ -49,7 +51,8 @@ def lead(
     else:
         # The estimate may be corrected for the choice, and so then is the lead.
         versus = compared(pooled, chosen, metric, value - estimate.value)
-        if not metric.formula.pools and versus.low is not None:  # the baseline's AUC is certain
+        is_certain = not metric.formula.pools and pooled.level.dataset.baseline is None  # its AUC
+        if is_certain and versus.low is not None:
             versus.low = max(versus.low, value - metric.limits[1])
     return own, versus
 
@@ -69,13 +72,14 @@ def _one_guess(baseline: Pooled, metric: Metric) -> Pooled:
     out, the baseline is then always wrong, and any model beats it.
     """
     level = baseline.level
-    if level.dataset.classes is None or not level.trains_on_scored_rows:
+    dataset = level.dataset
+    if dataset.classes is None or dataset.baseline is not None or not level.trains_on_scored_rows:
         return baseline
     shares = baseline.rows.proba.mean(axis=0)
     folds = []
     for split, fold in zip(level.splits, baseline.folds, strict=True):
         assert fold is not None
-        guess = guessing(level.dataset, shares, len(split.scored))
+        guess = guessing(dataset, shares, len(split.scored), metric)
         held_out = fold.held_out
         if level.repeats_rows:  # only there are the folds' own scores compared
             held_out = held_out | score([metric], level.dataset, split.scored, guess)
@@ -92,8 +96,11 @@ def guess_of(dataset: Dataset, rows: np.ndarray) -> list[float]:
     return (counts / counts.sum()).tolist()
 
 
-def guessing(dataset: Dataset, guess: Sequence[float], count: int) -> Predictions:
+def guessing(dataset: Dataset, guess: Sequence[float], count: int, metric: Metric) -> Predictions:
     table = np.tile(guess, (count, 1))
     if dataset.classes is None:
         return Predictions(table.reshape(count, *dataset.y.shape[1:]))
-    return Predictions(table.argmax(axis=1), table)
+    likeliest = Predictions(table.argmax(axis=1), table)
+    if dataset.positive is None or (threshold := break_even(metric)) is None:
+        return likeliest
+    return Threshold(threshold, dataset.positive)(likeliest)

@@ -7,14 +7,8 @@ import numpy as np
 from valflow.config.scoring import SelectSettings
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds
-from valflow.results.study import (
-    BaselineResult,
-    CandidateResult,
-    Comparison,
-    Estimate,
-    Scores,
-    Series,
-)
+from valflow.results.scores import Comparison, Estimate, Scores, Series
+from valflow.results.study import BaselineResult, CandidateResult
 from valflow.stats.bounds import ALPHA, WITHHELD, bounded, t_quantile
 from valflow.stats.choice import SelectionRule
 from valflow.stats.correction import corrected
@@ -86,6 +80,7 @@ class Leaderboard:
 
     def baseline(self, baseline: CandidateFolds) -> BaselineResult:
         return BaselineResult(
+            rule=baseline.candidate.fixed.get("rule"),
             train=training_scores(counted_folds(baseline), self.metrics),
             val=self._scores(baseline, self.standings.series_of(baseline)),
         )

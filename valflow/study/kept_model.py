@@ -10,8 +10,10 @@ from typing import Any
 
 from valflow.fitting.fit import Fit
 from valflow.fitting.transform_cache import column_names
+from valflow.results.explanations import Equation
 from valflow.results.folds import Split
 from valflow.runtime.model import FinalModel
+from valflow.runtime.predictions import PredictionInterval
 from valflow.serving.loader import PICKLE
 from valflow.serving.pickled_model import PickledModel
 from valflow.support.pickled import Pickled
@@ -26,9 +28,14 @@ class ModelOutput:
     inputs: Pickled
     target: list[str]
     path: Path | None  # None where the worker is on another machine
+    interval: PredictionInterval | None = None
 
     def __call__(self, fit: Fit, split: Split) -> PickledModel:
-        predictor = replace(fit.predictor, encoded_names=column_names(fit.data))
+        predictor = replace(
+            fit.predictor,
+            encoded_names=column_names(fit.data),
+            post_processors=[*fit.predictor.post_processors, *filter(None, [self.interval])],
+        )
         model = FinalModel(self.inputs.load().narrowed(predictor.features), predictor, self.target)
         return PickledModel.of(model, fit.data.source.head(), self.path)
 
@@ -37,6 +44,7 @@ class KeptModel:
     """A study's final model, in a temporary file until it is used."""
 
     pickled: PickledModel
+    equation: Equation | None = None
     stored_as: tuple[str, str] | None = None  # its URI and its store's
 
     def __init__(self) -> None:
@@ -47,9 +55,9 @@ class KeptModel:
     def loaded(self) -> FinalModel:
         return self.pickled.load()
 
-    def receive(self, pickled: PickledModel) -> None:
+    def receive(self, pickled: PickledModel, equation: Equation | None) -> None:
         """A small one is loaded at once, which shows that it can be."""
-        self.pickled = pickled
+        self.pickled, self.equation = pickled, equation
         if not self.path.exists() or self.path.stat().st_size < _LOADED_AT_ONCE_BYTES:
             _ = self.loaded
 

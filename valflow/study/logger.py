@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from valflow import __version__
+from valflow.candidates.step_names import steps_in_words
 from valflow.checks import after_fitting
 from valflow.checks.leaks import accepted_sentence
 from valflow.config.config import Config
@@ -19,6 +20,7 @@ from valflow.engine.requests import FitRequest
 from valflow.report import tables
 from valflow.report.held_out_table import HeldOut, predictions_table
 from valflow.report.html.page import render_report
+from valflow.report.methods import methods, texts_of
 from valflow.report.terminal.progress import Progress
 from valflow.results.candidate import Candidate
 from valflow.results.folds import CVResults, FoldResult, Split
@@ -84,6 +86,9 @@ class StudyLogger:
             self._tracked.fold(candidate, number, split, result, "test_fold", number)
             self._warnings.update(f"{candidate.model}: {each}" for each in result.warnings)
 
+    def announce(self, stage: str) -> None:
+        self._progress.announce(stage)
+
     def record_looks(self, procedures: list[list[FitRequest]]) -> int:
         """Records this use of the test rows, and returns how many distinct uses they have had."""
         if not procedures:
@@ -122,10 +127,11 @@ class StudyLogger:
         self._findings = [*self._plan.findings, *after_fitting(conclusions)]
         candidates = [each.candidate for each in cv_results.candidates]
         self._run_ids = self._tracked.run_ids(candidates)
+        chosen = [each.name for each in candidates].index(conclusions.chosen)
+        self._chosen = candidates[chosen]
         result = self._result()
         self._tracked.summarise(result)
 
-        chosen = [each.name for each in candidates].index(conclusions.chosen)
         folds = zip(cv_results.splits, cv_results.candidates[chosen].folds, strict=True)
         held_out: list[HeldOut] = [
             ("val", number, split, fold.predictions)
@@ -152,7 +158,7 @@ class StudyLogger:
     def finish(self, model: KeptModel | None) -> Study:
         """Logs the final model, registers it if it meets `require`, and closes the run."""
         result = self._result() if model is None else self._with_model(model)
-        self._tracked.artifacts(self._report(result))
+        self._tracked.artifacts(self._report(result) | texts_of(result))
         self._tracked.finish(result)
         self._progress.close()
         return Study(result, self._folds, self._predictions, model)
@@ -162,7 +168,7 @@ class StudyLogger:
         dataset, features, rows = plan.dataset, model.pickled.features, plan.refit_split.pool
         package = pack(model.pickled, plan.code.files)
         package.files[SUMMARY] = SUMMARIES.dump_json(summarise(dataset, features, rows))
-        known: dict[str, Any] = {"final": self._final_fit(model.pickled.threshold)}
+        known: dict[str, Any] = {"final": self._final_fit(model)}
         result = self._result(**known)
         known["model_uri"] = self._tracked.model(package, result)
         model.stored_as = known["model_uri"], self._store_uri
@@ -194,18 +200,22 @@ class StudyLogger:
             fits=Fits(**self._fits),
             warnings=dict(self._warnings.most_common()),
             versions=self._versions,
+            steps=steps_in_words(self._chosen.spec),
+            settings=self._chosen.fixed,
             named_metrics=None if settings.metrics else [self._plan.metric.name, *settings.require],
             **of_model,
         )
+        result = result.model_copy(update={"methods": methods(result)})
         return Redactor(self._config.secrets).result(result)
 
-    def _final_fit(self, threshold: float | None) -> FinalFit:
+    def _final_fit(self, model: KeptModel) -> FinalFit:
         rows, times = self._plan.refit_split.pool, self._plan.dataset.times
         return FinalFit(
             rows=len(rows),
             guess=guess_of(self._plan.dataset, rows),
             period=None if times is None else Timeline(times).period(rows),
-            threshold=threshold,
+            threshold=model.pickled.threshold,
+            equation=model.equation,
         )
 
     def _report(self, result: StudyResult, ranking: Ranking | None = None) -> dict[str, bytes]:
@@ -249,5 +259,6 @@ class StudyLogger:
             },
             versions=self._versions,
             folder=config.folder,
+            has_budget=plan.budget is not None,
             model_name=config.settings.tracking.model_name(dataset.name),
         )

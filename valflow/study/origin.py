@@ -17,7 +17,7 @@ from valflow.results.study import Finding
 from valflow.serving.stored_model import StoredModel
 from valflow.tracking.store.stored import StoredStudy
 
-_KEPT = ("group", "time", "weight", "segments", "where", "types", "derive")
+_KEPT = ("group", "time", "weight", "segments", "where", "types", "derive", "baseline")
 
 
 class Origin:

@@ -23,11 +23,13 @@ from valflow.config.settings import StudySettings
 from valflow.config.splits import SplitterSettings
 from valflow.data.copies import copies_in, kept_together
 from valflow.data.dataset import Dataset
+from valflow.data.history import naive_scales
 from valflow.data.load import load_dataset
 from valflow.data.new_rows import RawRows
 from valflow.data.row_keys import identifiers_of
 from valflow.engine.requests import Workload
 from valflow.errors import InputError, Key, nearest
+from valflow.metrics.builtin import MASE
 from valflow.metrics.metric import Metric
 from valflow.metrics.resolve import resolve_metrics, selection_metric
 from valflow.results.folds import Split, SplitPlan
@@ -36,6 +38,7 @@ from valflow.runtime.inputs import InputSchema
 from valflow.search.search_space import SearchSpace
 from valflow.splits.hashed import hashed_column
 from valflow.splits.strategies import make_plan, splitters_of, with_gap
+from valflow.study.refusals import refuse_too_many_shuffles, refuse_unsound_interval
 from valflow.support.code import Code, code_of
 from valflow.support.pickled import pickled
 from valflow.support.stale import refuse_stale_modules
@@ -157,9 +160,18 @@ def _plan_study(config: Config, name: str, frame: pd.DataFrame | None) -> StudyP
     named: dict[str, Key] = {name: ("require", name) for name in settings.require}
     if settings.select.metric:
         named[settings.select.metric] = ("select", "metric")
+    is_forecast = dataset.times is not None and dataset.classes is None and dataset.y.ndim == 1
+    if is_forecast and MASE.name in [*named, *(each.name for each in settings.metrics or [])]:
+        dataset = replace(dataset, scales=naive_scales(dataset, splits))
     metrics = resolve_metrics(settings.metrics, dataset, named)
     assembler = Assembler(dataset, splits, metrics, settings.preprocess, settings.seed)
     search_space = SearchSpace(model_spaces(settings.models, assembler), settings.seed)
+    if "importance" in settings.explain:
+        refuse_too_many_shuffles(search_space)
+    if dataset.classes is not None and len(config.settings.datasets) > 1:  # it is for the others
+        settings = replace(settings, prediction_interval=None)
+    if settings.prediction_interval:
+        refuse_unsound_interval(settings.prediction_interval, dataset, splits)
     metric = _selection_metric(settings, metrics, dataset, splits, search_space)
     timeout, budget = config.settings.execution.timeout, config.settings.execution.budget
     plan = StudyPlan(

@@ -17,7 +17,8 @@ from valflow.data.row_keys import RowKeys
 from valflow.errors import ValflowError
 from valflow.report.held_out_table import predictions_from
 from valflow.report.sentences import promotion_in_words
-from valflow.results.study import Comparison, Finding, Promotion, StudyResult
+from valflow.results.scores import Comparison
+from valflow.results.study import Finding, Promotion, StudyResult
 from valflow.runtime.predictions import Predictions
 from valflow.serving.stored_model import StoredModel
 from valflow.stats.challenge import doubt_about, on_paired_rows, shown_to_be

@@ -2,18 +2,25 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from valflow.candidates.model_space import baseline_for
 from valflow.engine.engine import Engine
-from valflow.engine.requests import Failure, FitRequest, Fitted
+from valflow.engine.requests import Failure, FitRequest, Fitted, Output
 from valflow.errors import ValflowError
+from valflow.fitting.equation import equation_of
 from valflow.results.candidate import Candidate, PipelineSpec
+from valflow.results.explanations import Coverage
 from valflow.results.folds import FoldResult, Split
 from valflow.results.study import Conclusions
+from valflow.runtime.predictions import PredictionInterval
 from valflow.search.budget import Allowance, Budget
 from valflow.search.search import Search, run_searches
 from valflow.stats.conclude import Tested, conclude
+from valflow.stats.conformal import coverage_of, interval_from
+from valflow.stats.level import Level
+from valflow.stats.pooling import Pooled
+from valflow.study.explanation import Explainer
 from valflow.study.kept_model import KeptModel, ModelOutput
 from valflow.study.logger import StudyLogger
 from valflow.study.outcome import Study
@@ -41,11 +48,13 @@ def run_study(plan: StudyPlan, engine: Engine, logger: StudyLogger) -> Study:
     choices_for_test = steps.choose_within_each_test_split(search)
 
     # 4. Score the choice, and the baseline, on the test rows. The refit starts alongside.
-    tests, baseline_tests = steps.test_requests(choices_for_test or [choices])
+    tests = steps.test_requests(choices_for_test or [choices])
+    baseline_tests = steps.baseline_requests(search)
     looks = logger.record_looks(list(tests.values()))
     refit = steps.refit_request(choices[None], tests)
     tested = steps.test([*tests.values(), baseline_tests], refit)
     conclusions = steps.conclude(search, list(choices), tests, baseline_tests, looks)
+    conclusions = steps.explain(steps.cover(conclusions, tests), search)
     logger.publish(conclusions, search.results, tests.get(None, []), tested)
 
     # 5. Refit it on all the rows.
@@ -60,11 +69,15 @@ class _Steps:
         self.requests: dict[tuple[PipelineSpec, Split, bool], FitRequest] = {}  # likewise
         self.started: set[FitRequest] = set()
         self.kept = KeptModel()
+        # The study's own, then that of each test split's search.
+        self.intervals: list[PredictionInterval] = []
 
     def start_what_is_foregone(self) -> None:
         """With one candidate there is no choice for the test fits and the refit to wait for."""
-        if only := self.plan.search_space.only_candidate:
-            tests, _ = self.test_requests([{None: only}] * len(self.splits.test))
+        if (
+            only := self.plan.search_space.only_candidate
+        ) and not self.settings.prediction_interval:
+            tests = self.test_requests([{None: only}] * len(self.splits.test))
             self._start([self.refit_request(only, tests), *tests.get(None, [])])
 
     def choose_within_each_test_split(self, like: Search) -> list[Choices]:
@@ -86,21 +99,28 @@ class _Steps:
         return self._search({None: self.splits.validation}, budget)[0]
 
     def choose(self, search: Search) -> Choices:
-        choices: Choices = {None: search.best().candidate}
+        best = search.best()
+        choices: Choices = {None: best.candidate}
+        if level := self.settings.prediction_interval:
+            validated = Pooled(Level(self.plan.dataset, search.results.splits), best.folds)
+            transform = best.candidate.spec.target_transform
+            self.intervals.append(interval_from(validated, level, transform))
         for model in self.plan.search_space.counts if self.settings.select.per == "model" else ():
             with contextlib.suppress(ValflowError):  # all its candidates failed, as is reported
                 choices[model] = search.best(model).candidate
         return choices
 
-    def test_requests(self, choices: list[Choices]) -> tuple[Tests, list[FitRequest]]:
+    def test_requests(self, choices: list[Choices]) -> Tests:
         tests: Tests = {}
         for split, chosen in zip(self.splits.test, choices, strict=False):
             kept = chosen[None] if self.settings.refit == "train" else None
             requests = {each: self._request(each, split, each is kept) for each in chosen.values()}
             for model, candidate in chosen.items():
                 tests.setdefault(model, []).append(requests[candidate])
-        baseline = baseline_for(self.plan.dataset)
-        return tests, [self._request(baseline, split) for split in self.splits.test]
+        return tests
+
+    def baseline_requests(self, search: Search) -> list[FitRequest]:
+        return [self._request(search.results.baseline.candidate, each) for each in self.splits.test]
 
     def refit_request(self, chosen: Candidate, tests: Tests) -> FitRequest | None:
         if self.settings.refit == "none":
@@ -120,6 +140,12 @@ class _Steps:
             if isinstance(outcome, Fitted) and outcome.result:
                 number = numbers[request.split]
                 self.logger.test_fold(request.candidate, number, request.split, outcome.result)
+        for request, interval in zip(
+            procedures[0], self.intervals[1:] or self.intervals, strict=False
+        ):
+            if result := self._result(request):
+                bounded = replace(result, predictions=interval(result.predictions))
+                self.outcomes[request] = replace(self._fitted(request, ""), result=bounded)
         return {each: result for each in requests if (result := self._result(each))}
 
     def conclude(
@@ -154,6 +180,25 @@ class _Steps:
             test_looks=looks,
         )
 
+    def cover(self, conclusions: Conclusions, tests: Tests) -> Conclusions:
+        """Adds the prediction interval, and how it fared on the test rows."""
+        if (level := self.settings.prediction_interval) is None:
+            return conclusions
+        own = self.intervals[0]
+        coverage = Coverage(level=level, margin=own.margin, transform=own.transform)
+        if tested := self._tested(tests.get(None, [])):
+            scored = Pooled(Level(self.plan.dataset, self.splits.test), tested.folds)
+            coverage = coverage_of(coverage, scored, self.settings.seed)
+        return conclusions.model_copy(update={"prediction_interval": coverage})
+
+    def explain(self, conclusions: Conclusions, search: Search) -> Conclusions:
+        if not self.settings.explain:
+            return conclusions
+        self.logger.announce("explaining the choice")
+        explainer = Explainer(self.plan, search.best())
+        self.engine.submit(explainer.requests)
+        return explainer.added_to(conclusions, dict(self.engine.results(explainer.requests)))
+
     def final_model(self, refit: FitRequest | None) -> KeptModel | None:
         if refit is None:
             return None
@@ -177,10 +222,15 @@ class _Steps:
 
     def _request(self, candidate: Candidate, split: Split, is_kept: bool = False) -> FitRequest:
         """The same request each time that it is asked for."""
-        plan, outputs = self.plan, []
+        plan = self.plan
+        outputs: list[Output] = []
         if is_kept:
             path = self.kept.path if self.engine.pool.is_local else None
-            outputs.append(ModelOutput(pickled(plan.inputs), plan.dataset.target, path))
+            interval = next(iter(self.intervals), None)
+            outputs = [
+                ModelOutput(pickled(plan.inputs), plan.dataset.target, path, interval),
+                equation_of,
+            ]
         request = FitRequest(
             plan.workload,
             candidate,

@@ -71,5 +71,9 @@ def _pool(config: Config, plans: list[StudyPlan]) -> Pool:
 
         return DaskPool(execution.cluster, workloads)
     cores = execution.jobs or loky.cpu_count()
-    most_at_once = max(plan.fits + len(plan.splits.test) for plan in plans) + 1
+    most_at_once = (
+        cores
+        if config.settings.explain
+        else max(plan.fits + len(plan.splits.test) for plan in plans) + 1
+    )
     return LocalPool(min(cores, most_at_once), workloads, cores)

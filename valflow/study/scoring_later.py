@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from valflow.checks import undercovered
 from valflow.config.datasets import DatasetSettings
 from valflow.data.labelled_rows import labelled_rows
 from valflow.data.new_rows import RawRows
@@ -17,6 +18,8 @@ from valflow.serving.stored_model import StoredModel
 from valflow.stats.absent_classes import ABSENT, over_every_class
 from valflow.stats.breakdown import by_class, by_segment
 from valflow.stats.challenge import shown_to_be
+from valflow.stats.conformal import coverage_of
+from valflow.stats.decision_curve import decision_curve
 from valflow.stats.intervals import estimates_of
 from valflow.stats.lead import guess_of, guessing, lead
 from valflow.stats.level import Level
@@ -47,13 +50,25 @@ def score_rows_of(
     scored = Pooled.of(level, [predictions], metrics)
     seed = study.seed if study else 0
     estimates = estimates_of(scored, metrics, seed)
-    segments = by_segment(scored, metrics, estimates, seed)
+    segments = by_segment(scored, metrics, estimates, seed, metric)
 
     final = study and study.final
     guess = final.guess if final and final.guess else guess_of(dataset, new)
     if not (final and final.guess):
         origin.unknown.append("the baseline's guess in training, so it guesses from these rows")
-    baseline = Pooled.of(level, [guessing(dataset, guess, len(new))], metrics)
+    guessed = (
+        dataset.baseline.take(new)
+        if dataset.baseline
+        else guessing(dataset, guess, len(new), metric)
+    )
+    if study and study.baseline.rule and not dataset.baseline:
+        origin.unknown.append(
+            f"its study's baseline, {study.baseline.rule}, so a constant guess stands in, which is "
+            "easier to beat"
+        )
+    baseline = Pooled.of(level, [guessed], metrics)
+    bounded = study.prediction_interval if study and predictions.bounds is not None else None
+    coverage = bounded and coverage_of(bounded, scored, seed)
     estimates = {m.name: over_every_class(estimates[m.name], m, scored, None) for m in metrics}
     of_baseline, versus = lead(baseline, scored, estimates, metrics, metric)
     promised = {n: e for n, e in (study.estimates if study else {}).items() if n in estimates}
@@ -82,6 +97,8 @@ def score_rows_of(
         threshold=final.threshold if final else None,
         by_class=by_class(scored),
         segments=segments,
+        prediction_interval=coverage,
+        decision_curve=decision_curve(scored),
         findings=[
             *filter(None, [model.drift(typed, source)]),
             *origin.findings,
@@ -89,6 +106,7 @@ def score_rows_of(
             *dataset.findings,
         ],
     )
+    result.findings[:0] = filter(None, [undercovered.check(result)])
     shown = result.versus_promised and shown_to_be(result.versus_promised, metric.sign)
     if shown == "worse":
         result.findings.insert(0, Finding(code="below-promise", message=versus_promised(result)))

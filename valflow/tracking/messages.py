@@ -71,6 +71,7 @@ class StudyStart:
     params: dict[str, Any]
     versions: dict[str, str]
     folder: Path  # the config's
+    has_budget: bool = False
     model_name: str | None = None  # in the registry
 
 

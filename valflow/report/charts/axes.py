@@ -89,3 +89,9 @@ def _label(value: float) -> str:
         if max(size, 1e4) <= abs(value) < size * 1000:
             return f"{value / size:.12g}{suffix}"
     return f"{value:z.12g}".replace("e-0", "e-").replace("e+", "e")
+
+
+def of_names(title: str, names: list[str], downward: bool = True) -> Axis:
+    """A place for each name, from 0."""
+    low, high = (len(names) - 0.5, -0.5) if downward else (-0.5, len(names) - 0.5)
+    return Axis(title, low, high, [(float(place), name) for place, name in enumerate(names)])

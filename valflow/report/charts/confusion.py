@@ -3,7 +3,8 @@
 import numpy as np
 from markupsafe import Markup
 
-from valflow.report.charts.svg import Figure, element
+from valflow.report.charts import axes
+from valflow.report.charts.svg import Drawn, Figure, Mark, element
 
 MOST_CLASSES = 50
 MOST_NAMED = 4  # columns. Past that they take the rows' numbers
@@ -48,6 +49,14 @@ def confusion_figure(
     title, kind = "Confusion matrix", "matrix" if has_counts else "matrix dense"
     table = element("table", Markup().join(lines), class_=kind, aria_label=title)
     wide = len(shown) > MOST_ON_HALF_A_PAGE
-    return Figure(
-        title, element("div", table, class_="scroll"), caption, (), wide, "predicted", "actual"
+    labels, counts = [names[each] for each in shown], matrix[np.ix_(shown, shown)]
+    cells = Mark(
+        "cells",
+        counts / np.where(totals[shown], totals[shown], 1)[:, None],
+        counts if has_counts else None,
     )
+    drawn = Drawn(
+        axes.of_names("predicted", labels, False), axes.of_names("actual", labels), [cells]
+    )
+    body = element("div", table, class_="scroll")
+    return Figure(title, body, caption, (), wide, "predicted", "actual", drawn)

@@ -9,7 +9,8 @@ from valflow.report.charts import axes, svg
 from valflow.report.charts.tracks import RangeBar, Tracks, ranges
 from valflow.report.shortlist import NAMES, dividing_score, ranked
 from valflow.results.digits import Digits
-from valflow.results.study import CandidateResult, Estimate, Ranking, StudyResult
+from valflow.results.scores import Estimate
+from valflow.results.study import CandidateResult, Ranking, StudyResult
 from valflow.support.phrases import one_line
 
 MOST_POINTS = 2_000
@@ -68,9 +69,7 @@ def quadrant_figure(result: StudyResult) -> list[svg.Figure]:
     plot.vertical(divide)
     for (small_train, small_val), name in NAMES.items():
         on_left, below = (small == (result.sign < 0) for small in (small_train, small_val))
-        x, anchor = (plot.left + 4, "start") if on_left else (plot.right - 4, "end")
-        y = plot.bottom - 5 if below else plot.top + 11
-        plot.parts.append(svg.text(x, y, name, anchor, class_="corner"))
+        plot.corner(name, on_left, below)
     models = np.array([each.model for each in scored])
     distinct = list(dict.fromkeys(models.tolist()))
     for model, colour in zip(distinct, svg.PALETTE, strict=False):

@@ -5,7 +5,7 @@ Users' words stay out of the SVG: as HTML they wrap, and keep their size on any 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -27,6 +27,24 @@ class LegendEntry(NamedTuple):
     shape: str = "dot"  # or ring, or dashes
 
 
+class Mark(NamedTuple):
+    """Something drawn, in the units of the axes, so that it can be drawn again for a file."""
+
+    kind: str  # line, guide, vertical, points, ring, bars, bar, range, label or cells
+    x: Any
+    y: Any
+    colour: str = ""
+    text: str = ""
+
+
+class Drawn(NamedTuple):
+    """All the marks of a chart. Its axes may be ticked with names."""
+
+    x: Axis
+    y: Axis
+    marks: list[Mark]
+
+
 @dataclass(frozen=True)
 class Figure:
     """A finished chart, with its title and caption."""
@@ -38,6 +56,7 @@ class Figure:
     wide: bool = False
     x_title: str = ""
     y_title: str = ""
+    drawn: Drawn | None = None
 
 
 def element(tag: str, content: str = "", **attributes: object) -> Markup:
@@ -67,6 +86,7 @@ class Plot:
         self.left = 8 + DIGIT * max([3, *(len(words) for _, words in y.ticks)])
         self.right, self.top, self.bottom = WIDTH - 14, 8, HEIGHT - 21
         self.parts: list[str] = []
+        self.marks: list[Mark] = []
         self.legend: dict[str, LegendEntry] = {}
         self._draw_axes()
 
@@ -77,11 +97,13 @@ class Plot:
         return self.bottom - self.y.place(values).clip(0, 1) * (self.bottom - self.top)
 
     def line(self, x: ArrayLike, y: ArrayLike, colour: str, name: str = "") -> None:
+        self.marks.append(Mark("line", x, y, colour))
         points = " ".join(f"{a:.1f},{b:.1f}" for a, b in self._pixels(x, y))
         self._add(element("polyline", points=points, stroke=colour), colour, name)
 
     def guide(self, x: ArrayLike, y: ArrayLike, colour: str = GREY, name: str = "") -> None:
         """A dashed line between two points."""
+        self.marks.append(Mark("guide", x, y, colour))
         (x1, x2), (y1, y2) = self.across(x), self.down(y)
         line = element("line", x1=x1, x2=x2, y1=y1, y2=y2, stroke=colour, class_="guide")
         self._add(line, colour, name, "dashes")
@@ -94,17 +116,20 @@ class Plot:
 
     def points(self, x: ArrayLike, y: ArrayLike, colour: str, name: str = "") -> None:
         """Dots, smaller and fainter when there are many."""
+        self.marks.append(Mark("points", x, y, colour))
         pixels = self._pixels(x, y)
         radius, opacity = (3.5, 0.85) if len(pixels) <= 100 else (2.5, 0.45)
         dots = "".join(f'<circle cx="{a:.1f}" cy="{b:.1f}" r="{radius}"/>' for a, b in pixels)
         self._add(element("g", Markup(dots), fill=colour, fill_opacity=opacity), colour, name)
 
     def ring(self, x: float, y: float, name: str) -> None:
+        self.marks.append(Mark("ring", x, y, GREEN))
         for a, b in self._pixels([x], [y]):
             ring = element("circle", cx=a, cy=b, r=8, stroke=GREEN, class_="ring")
             self._add(ring, GREEN, name, "ring")
 
     def bars(self, edges: np.ndarray, heights: np.ndarray, colour: str, name: str = "") -> None:
+        self.marks.append(Mark("bars", edges, heights, colour))
         sides, tops = self.across(edges), self.down(heights)
         outline = "".join(
             f"M{left + 0.5:.1f},{self.bottom}V{top:.1f}H{right - 0.5:.1f}V{self.bottom}"
@@ -112,9 +137,16 @@ class Plot:
         )
         self._add(element("path", d=outline, fill=colour, fill_opacity=0.65), colour, name)
 
+    def corner(self, words: str, on_left: bool, below: bool) -> None:
+        self.marks.append(Mark("label", on_left, below, GREY, words))
+        x, anchor = (self.left + 4, "start") if on_left else (self.right - 4, "end")
+        y = self.bottom - 5 if below else self.top + 11
+        self.parts.append(text(x, y, words, anchor, class_="corner"))
+
     def figure(self, title: str, caption: str = "") -> Figure:
         svg, legend = drawing(WIDTH, HEIGHT, self.parts, title), list(self.legend.values())
-        return Figure(title, svg, caption, legend, x_title=self.x.title, y_title=self.y.title)
+        drawn = Drawn(self.x, self.y, self.marks)
+        return Figure(title, svg, caption, legend, False, self.x.title, self.y.title, drawn)
 
     def _pixels(self, x: ArrayLike, y: ArrayLike) -> list[list[float]]:
         pixels = np.column_stack([self.across(x), self.down(y)])

@@ -8,7 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from valflow.report.charts import axes
-from valflow.report.charts.svg import GREEN, GREY, Figure, LegendEntry, element
+from valflow.report.charts.svg import GREEN, GREY, Drawn, Figure, LegendEntry, Mark, element
+from valflow.results.scores import Series
 
 MOST_TICKS = 5
 
@@ -21,21 +22,27 @@ class Tracks:
     lines: list[tuple[str, str, list[Markup]]] = field(default_factory=list)
     guides: list[Markup] = field(default_factory=list)
     legend: dict[str, LegendEntry] = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
 
     def line(self, name: str, aside: str = "") -> None:
         self.lines.append((name, aside, []))
 
     def bar(self, low: float, high: float, colour: str, name: str = "", kind: str = "bar") -> None:
+        self.marks.append(Mark(kind, [low, high], [len(self.lines) - 1] * 2, colour))
         left, right = self._percent(low), self._percent(high)
         self._mark(kind, f"left:{left:.2f}%;width:{right - left:.2f}%", colour, name, "dot")
 
     def dot(self, value: float, colour: str, name: str = "", shape: str = "dot") -> None:
+        self.marks.append(
+            Mark("points" if shape == "dot" else shape, value, len(self.lines) - 1, colour)
+        )
         self._mark(shape, f"left:{self._percent(value):.2f}%", colour, name, shape)
 
     def ring(self, value: float, name: str) -> None:
         self.dot(value, GREEN, name, "ring")
 
     def vertical(self, value: float, name: str = "") -> None:
+        self.marks.append(Mark("vertical", value, None, GREY))
         self.guides.append(element("i", class_="guide", style=f"left:{self._percent(value):.2f}%"))
         if name:
             self.legend[name] = LegendEntry(name, GREY, "dashes")
@@ -61,7 +68,9 @@ class Tracks:
         if ticks:
             cells.append(element("div", Markup().join(labels), class_="ticks"))
         body = element("div", Markup().join(cells), class_="tracks", aria_label=title)
-        return Figure(title, body, caption, list(self.legend.values()), wide, self.axis.title)
+        drawn = Drawn(self.axis, axes.of_names("", [each[0] for each in self.lines]), self.marks)
+        legend = list(self.legend.values())
+        return Figure(title, body, caption, legend, wide, self.axis.title, drawn=drawn)
 
     def _percent(self, value: float) -> float:
         return 100 * float(self.axis.place(value).clip(0, 1))
@@ -82,6 +91,13 @@ class RangeBar(NamedTuple):
     high: float | None
     colour: str
     meaning: str = ""  # of the colour
+
+    @classmethod
+    def over_folds(cls, name: str, series: Series, colour: str, meaning: str) -> "RangeBar":
+        folds = [each for each in series.folds if each is not None]
+        return cls(
+            name, series.mean, min(folds, default=None), max(folds, default=None), colour, meaning
+        )
 
 
 def ranges(rows: Sequence[RangeBar], title: str, cover: Sequence[float] = ()) -> Tracks:

@@ -5,7 +5,8 @@ import numpy as np
 from valflow.report.charts.histogram import histogram
 from valflow.report.charts.svg import BLUE, ORANGE, PALETTE, Figure
 from valflow.report.charts.tracks import RangeBar, ranges
-from valflow.results.study import Coefficients, Evaluation, Scores, StudyResult
+from valflow.results.scores import Scores
+from valflow.results.study import Coefficients, Evaluation, StudyResult
 
 FEWEST_FOR_HISTOGRAM = 10
 MOST_FEATURES = 20
@@ -40,12 +41,8 @@ def learned_figure(result: StudyResult) -> list[Figure]:
         return []
     rows = []
     for name in largest_features(learned, MOST_FEATURES):
-        series = learned.features[name]
-        folds = [each for each in series.folds if each is not None]
         look = (ORANGE, "changes sign") if name in learned.sign_changes else (BLUE, "")
-        rows.append(
-            RangeBar(name, series.mean, min(folds, default=None), max(folds, default=None), *look)
-        )
+        rows.append(RangeBar.over_folds(name, learned.features[name], *look))
     kind = "coefficient" if result.coefficients else "importance"
     plot = ranges(rows, kind, [0])
     plot.vertical(0)

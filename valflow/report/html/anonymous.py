@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
+from valflow.results.explanations import Equation
 from valflow.results.study import Coefficients, SplitSize, StudyResult
 
 MOST_SITES = 20  # a column with more values than this, as folds or levels, may well hold ids
 
 
 def anonymous(result: StudyResult) -> StudyResult:
-    protocol = result.protocol
+    protocol, interval, final = result.protocol, result.prediction_interval, result.final
     numbered = {
         "test": _numbered(protocol.test, protocol.test_strategy),
         "validation": _numbered(protocol.validation, protocol.validation_strategy),
@@ -19,14 +22,35 @@ def anonymous(result: StudyResult) -> StudyResult:
             "protocol": protocol.model_copy(update=numbered),
             "coefficients": _unnamed(result.coefficients, result.features),
             "importances": _unnamed(result.importances, result.features),
-            "segments": [
-                each.model_copy(update={"value": f"group {n}"})
-                if each.column == protocol.group
-                else each
-                for n, each in enumerate(result.segments, 1)
-            ],
+            "segments": _without_groups(result.segments, protocol.group),
+            "prediction_interval": interval
+            and interval.model_copy(
+                update={"segments": _without_groups(interval.segments, protocol.group)}
+            ),
+            "final": final
+            and final.model_copy(update={"equation": _without_ids(final.equation, protocol.group)}),
         }
     )
+
+
+def _without_groups(segments: Sequence[Any], group: str | None) -> list[Any]:
+    return [
+        each.model_copy(update={"value": f"group {n}"}) if each.column == group else each
+        for n, each in enumerate(segments, 1)
+    ]
+
+
+def _without_ids(equation: Equation | None, group: str | None) -> Equation | None:
+    if equation is None:
+        return None
+    levels = Counter(each.column for each in equation.terms)
+    terms = [
+        each.model_copy(update={"level": f"level {n}"})
+        if each.level is not None and (levels[each.column] > MOST_SITES or each.column == group)
+        else each
+        for n, each in enumerate(equation.terms, 1)
+    ]
+    return equation.model_copy(update={"terms": terms})
 
 
 def _numbered(splits: list[SplitSize], strategy: str) -> list[SplitSize]:

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from valflow.report import listings, sentences
-from valflow.report.charts import scores, variation
+from valflow.report import insights, listings, sentences
+from valflow.report.charts import explaining, scores, variation
 from valflow.report.charts.split_bars import protocol_figure
 from valflow.report.charts.thresholds import Thresholds
 from valflow.report.html import details
@@ -14,11 +14,13 @@ from valflow.report.html.sections import (
     PageSection,
     PageTable,
     filled,
+    interval_section,
     predictions_section,
     segments_section,
 )
 from valflow.report.html.templating import render
 from valflow.report.listings import Listing, Row
+from valflow.report.methods import methods
 from valflow.report.shortlist import ranked
 from valflow.results.digits import COUNTS, shortened
 from valflow.results.study import Ranking, StudyResult
@@ -40,25 +42,35 @@ def render_report(
     has_identifiers: bool = False,
 ) -> str:
     result = result if has_identifiers else anonymous(result)
+    return render(
+        "report.html",
+        name=name,
+        result=result,
+        sections=report_sections(result, predictions, ranking),
+        facts=_facts(result),
+        config=shortened(config_yaml, CONFIG_LENGTH),
+    )
+
+
+def report_sections(
+    result: StudyResult, predictions: pd.DataFrame, ranking: Ranking | None
+) -> list[PageSection]:
     sections = [
         _protocol(result),
         _leaderboard(result),
         _fit(result),
         _estimates(result),
         _held_out(result, predictions),
+        interval_section(result),
+        _ahead(result),
         _segments(result),
+        _used(result),
+        _more_rows(result),
         _stability(result),
+        _equation(result),
+        PageSection("Methods", methods(result), stands_alone=True),
     ]
-    if ranking:
-        sections.insert(0, _ranking(ranking))
-    return render(
-        "report.html",
-        name=name,
-        result=result,
-        sections=filled(sections),
-        facts=_facts(result),
-        config=shortened(config_yaml, CONFIG_LENGTH),
-    )
+    return filled([_ranking(ranking), *sections] if ranking else sections)
 
 
 def _ranking(ranking: Ranking) -> PageSection:
@@ -133,7 +145,7 @@ def _estimates(result: StudyResult) -> PageSection:
         listing.notes.append("Counts are for one split, so they grow with the rows that it scores.")
     rows = "test rows" if result.baseline.test else "validation folds"
     intro = (
-        "What to expect on new data. The baseline ignores the features; "
+        f"What to expect on new data. The baseline is {result.baseline_in_words}; "
         f"here it is scored on the same {rows}."
     )
     return PageSection("Every metric", intro, tables=[PageTable(listing)])
@@ -166,6 +178,54 @@ def _segments(result: StudyResult) -> PageSection:
     if result.estimates[result.metric].correction:
         intro += " Each is corrected for the choice as the estimate is."
     return segments_section(result, intro)
+
+
+def _ahead(result: StudyResult) -> PageSection:
+    intro = (
+        f"In validation. A step is one distinct {result.protocol.time}, counted from the fold's "
+        "last training row."
+    )
+    table = PageTable(insights.steps(result), "Step by step", True)
+    return PageSection("Steps ahead", intro, explaining.steps_figure(result), [table])
+
+
+def _used(result: StudyResult) -> PageSection:
+    said = [insights.relies_on(result), insights.stand_ins(result), insights.errs_most(result)]
+    if result.permutation_importance:
+        said.append("This is what the model relies on in validation, not what causes the target.")
+    tables = [
+        PageTable(insights.errors(result), "Where it errs"),
+        PageTable(insights.importances(result, MOST_ROWS), "Importance by column", True),
+    ]
+    figures = explaining.importance_figure(result)
+    return PageSection("What it uses", " ".join(filter(None, said)), figures, tables)
+
+
+def _more_rows(result: StudyResult) -> PageSection:
+    figures, table = (
+        explaining.learning_figure(result),
+        PageTable(insights.learning(result), "Size by size", True),
+    )
+    return PageSection(
+        "Whether more rows would help", result.more_rows or "", figures, [table], True
+    )
+
+
+def _equation(result: StudyResult) -> PageSection:
+    if not (result.final and (found := result.final.equation)):
+        return PageSection("")
+    intro = (
+        f"In the final model, {found.outcome} is the intercept plus each term times its "
+        "coefficient, in the columns' own units."
+    )
+    if any(each.level is not None for each in found.terms):
+        intro += " A term in brackets is 1 where it is true, and else 0."
+    listing = insights.equation(found)
+    return PageSection(
+        "The equation",
+        intro,
+        tables=[PageTable(listing, "Coefficients", len(listing.rows) > 2 * OPEN_ROWS)],
+    )
 
 
 def _stability(result: StudyResult) -> PageSection:

@@ -8,24 +8,26 @@ from valflow.report.html.sections import (
     PageSection,
     PageTable,
     filled,
+    interval_section,
     predictions_section,
     segments_section,
 )
 from valflow.report.html.templating import render
 from valflow.results.digits import Digits
 from valflow.results.later_score import ScoreResult
-from valflow.results.study import Series
+from valflow.results.scores import Series
 
 
 def render_score(name: str, result: ScoreResult, predictions: pd.DataFrame) -> str:
     threshold, promised = result.threshold, result.promised.get(result.metric)
     used = None if threshold is None else Series(mean=threshold, std=None, folds=[threshold])
-    intro = "Beside what the model's study estimated, and a baseline that ignores the features."
+    intro = "Beside what the model's study estimated, and the baseline."
     sections = [
         PageSection(
             "Every metric", intro, tables=[PageTable(later_sentences.later_estimates(result))]
         ),
         predictions_section(result, predictions, "Predictions", "", Thresholds(used, is_set=True)),
+        interval_section(result),
         segments_section(result, "Scores on the new rows of each segment."),
     ]
     facts = {"Model": result.model_uri, "Its study": result.study_run_id, "Run": result.run_id}

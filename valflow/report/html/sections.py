@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from valflow.report import listings
+from valflow.report import insights, listings
 from valflow.report.charts import variation
 from valflow.report.charts.classifier import classifier_figures
+from valflow.report.charts.explaining import decision_figure
 from valflow.report.charts.regressor import regressor_figures
 from valflow.report.charts.svg import Figure
 from valflow.report.charts.thresholds import Thresholds
@@ -53,12 +54,17 @@ class PageSection:
     intro: str = ""
     figures: list[Figure] = field(default_factory=list)
     tables: list[PageTable] = field(default_factory=list)
+    stands_alone: bool = False  # its intro is worth showing without a figure or a table
 
 
 def filled(sections: list[PageSection]) -> list[PageSection]:
     for section in sections:
         section.tables = [table for table in section.tables if table.listing.rows]
-    return [each for each in sections if each.figures or each.tables]
+    return [
+        each
+        for each in sections
+        if each.figures or each.tables or (each.stands_alone and each.intro)
+    ]
 
 
 def predictions_section(
@@ -68,10 +74,31 @@ def predictions_section(
         return PageSection(title, intro, regressor_figures(result, rows))
     is_long = len(result.by_class) > OPEN_ROWS
     by_class = PageTable(listings.classes(result, MOST_ROWS), "By class", is_long)
-    return PageSection(title, intro, classifier_figures(result, rows, known), [by_class])
+    return PageSection(
+        title, intro, classifier_figures(result, rows, known) + decision_figure(result), [by_class]
+    )
 
 
 def segments_section(result: Evaluation, intro: str) -> PageSection:
     others = [name for name in result.directions if name != result.metric and name not in COUNTS]
     listing = listings.segments(result, MOST_ROWS, [result.metric, *others[:5]])
-    return PageSection("Segments", intro, variation.segment_figure(result), [PageTable(listing)])
+    differences = PageTable(
+        listings.segment_differences(result, MOST_ROWS), "Against the largest segment"
+    )
+    return PageSection(
+        "Segments", intro, variation.segment_figure(result), [PageTable(listing), differences]
+    )
+
+
+def interval_section(result: Evaluation) -> PageSection:
+    intro = insights.interval_in_words(result)
+    promise = (
+        " That is promised on average over rows like the validation rows, and not for any one row "
+        "or segment."
+    )
+    return PageSection(
+        "How far off it may be",
+        intro and intro + promise,
+        tables=[PageTable(insights.coverage(result))],
+        stands_alone=True,
+    )

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from valflow.report import listings, sentences
+from valflow.report import insights, listings, sentences
 from valflow.results.digits import COUNTS
 from valflow.results.study import StudyResult
 
@@ -48,4 +48,9 @@ def study_html(result: StudyResult) -> str:
         listings.segments(result, ROWS, [result.metric]),
         listings.per_model(result),
     ]
-    return render("notebook.html", result=result, tables=[each for each in tables if each.rows])
+    return render(
+        "notebook.html",
+        result=result,
+        brief=insights.in_brief(result),
+        tables=[each for each in tables if each.rows],
+    )

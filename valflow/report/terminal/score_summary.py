@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from valflow.report import later_sentences, listings
+from valflow.report import insights, later_sentences, listings
 from valflow.report.terminal.screen import say, show, show_findings
 from valflow.report.terminal.summary import ROWS
 from valflow.results.later_score import ScoreResult
@@ -26,6 +26,7 @@ def print_score(result: ScoreResult, console: Console) -> None:
     for line in (
         later_sentences.versus_promised(result),
         later_sentences.versus_baseline(result)[1],
+        insights.interval_in_words(result),
     ):
         if line:
             say(console, line)

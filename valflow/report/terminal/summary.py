@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from valflow.report import listings, sentences
+from valflow.report import insights, listings, sentences
 from valflow.report.listings import Listing, Row
 from valflow.report.shortlist import leaders
 from valflow.report.terminal.screen import fits, plain, say, say_some, show, show_findings
@@ -42,6 +42,8 @@ def _print_study(result: StudyResult, console: Console) -> None:
     say(console, result.protocol.description, "dim")
     console.print()
     show(console, _widest_leaderboard(result, console))
+    if result.untried or any(each.status == "skipped" for each in result.candidates):
+        say(console, f"{sentences.mishaps(result)} Run again to go on.", "yellow")
     _print_messages(console, "Failed, so not chosen:", sentences.failures(result), "red")
     console.print()
     later = [
@@ -61,7 +63,11 @@ def _print_study(result: StudyResult, console: Console) -> None:
             show(console, listing)
     console.print()
     say(console, result.verdict, "bold")
-    for line in (sentences.versus_baseline(result)[1], *sentences.stability(result)):
+    for line in (
+        sentences.versus_baseline(result)[1],
+        *insights.in_brief(result),
+        *sentences.stability(result),
+    ):
         say(console, line)
     if later or result.warnings or result.unmet:
         console.print()

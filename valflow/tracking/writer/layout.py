@@ -3,18 +3,12 @@
 import contextlib
 import getpass
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from valflow.results.digits import Digits
-from valflow.results.study import (
-    BaselineResult,
-    CandidateResult,
-    Comparison,
-    Evaluation,
-    Finding,
-    Scores,
-    StudyResult,
-)
+from valflow.results.scores import Comparison, Scores
+from valflow.results.study import BaselineResult, CandidateResult, Evaluation, Finding, StudyResult
 from valflow.support.digests import short_digest
 from valflow.tracking.internals.views import ESTIMATE_TAG, OUTCOME_TAG
 from valflow.tracking.keys import safe_key
@@ -27,6 +21,7 @@ FINGERPRINT_TAG = "valflow.fingerprint"
 ERROR_TAG = "valflow.error"
 DESCRIPTION_TAG = "mlflow.note.content"
 MODEL_TAG = "valflow.model"
+BUDGET_TAG = "valflow.has_budget"
 # Set only when they apply, so those of an earlier attempt may have to go.
 PASSING_TAGS = (ERROR_TAG, "valflow.undefined", "valflow.finding.", "valflow.unmet", "valflow.tied")
 
@@ -37,6 +32,7 @@ RUN_STATUS = {
     "dropped": "FINISHED",
     "skipped": "FINISHED",
 }
+MOST_IMPORTANCES = 100
 COLOUR_TAG = "mlflow.runColor"
 MISSED_COLOUR = "#d32f2f"
 
@@ -60,6 +56,8 @@ def study_tags(start: StudyStart) -> dict[str, str]:
     tags = {FORMAT_TAG: str(FORMAT), FINGERPRINT_TAG: short_digest(start.fingerprint)}
     tags |= {"valflow.digest": start.digest, "mlflow.source.name": "valflow"}
     tags |= {f"valflow.version.{name}": version for name, version in start.versions.items()}
+    if start.has_budget:
+        tags[BUDGET_TAG] = "true"
     if commit := _git_commit(start.folder):
         tags["mlflow.source.git.commit"] = commit
     return tags
@@ -82,10 +80,35 @@ def study_metrics(result: StudyResult) -> Metrics:
     return metrics | {"fits_done": result.fits.done, "fits_reused": result.fits.reused}
 
 
+def explanation_metrics(result: StudyResult) -> Metrics:
+    losses = list((result.permutation_importance or {}).items())[:MOST_IMPORTANCES]
+    metrics: Metrics = {f"permutation_importance_{name}": each.mean for name, each in losses}
+    if found := result.prediction_interval:
+        metrics |= {
+            f"prediction_interval_{each}": getattr(found, each)
+            for each in ("level", "coverage", "width")
+        }
+    return metrics
+
+
+def explanation_series(result: StudyResult) -> dict[str, dict[int, float | None]]:
+    """Their steps are training rows, steps ahead, and thresholds in percent."""
+    points, curve = result.learning_curve or [], result.decision_curve
+    series: dict[str, Mapping[int, float | None]] = {
+        f"learning_curve_train_{result.metric}": {each.rows: each.train.mean for each in points},
+        f"learning_curve_val_{result.metric}": {each.rows: each.val.mean for each in points},
+        "mae_by_steps_ahead": {each.last: each.mae for each in result.steps_ahead},
+        "net_benefit_by_threshold": dict(enumerate(curve.model if curve else [], 1)),
+    }
+    return {name: dict(each) for name, each in series.items() if each}
+
+
 def conclusion_tags(result: StudyResult) -> dict[str, str]:
     tags = {
         "valflow.choice": result.chosen,
         "valflow.verdict": result.verdict,
+        "valflow.baseline": result.baseline.rule,
+        "valflow.more_rows": result.more_rows,
         "valflow.unmet": "\n".join(result.unmet),
         OUTCOME_TAG: _outcome(result),
         ESTIMATE_TAG: f"{result.metric} {_estimate(result)}",
@@ -125,8 +148,10 @@ def summary_metrics(result: StudyResult, scored: CandidateResult | BaselineResul
     return metrics | {"seconds": scored.seconds}
 
 
-def summary_series(scored: CandidateResult | BaselineResult) -> dict[str, list[float | None]]:
-    return {f"val_{name}_by_fold": series.folds for name, series in scored.val.items()}
+def summary_series(scored: CandidateResult | BaselineResult) -> dict[str, dict[int, float | None]]:
+    return {
+        f"val_{name}_by_fold": dict(enumerate(series.folds)) for name, series in scored.val.items()
+    }
 
 
 def candidate_tags(result: StudyResult, candidate: CandidateResult) -> dict[str, str]:

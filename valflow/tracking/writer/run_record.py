@@ -23,7 +23,7 @@ class RunRecord:
     params: dict[str, str] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
     metrics: Mapping[str, float | None] = field(default_factory=dict)
-    series: dict[str, list[float | None]] = field(default_factory=dict)
+    series: dict[str, dict[int, float | None]] = field(default_factory=dict)
     start: int = field(default_factory=now)
     time: int = field(default_factory=now)  # of its metrics, and of its end
     run_id: str | None = None
@@ -45,7 +45,7 @@ class RunRecord:
         for key, value in self.metrics.items():
             yield key, value, self.time, 0
         for key, values in self.series.items():
-            for step, value in enumerate(values):
+            for step, value in values.items():
                 if _is_number(value):
                     yield safe_key(key), value, self.start, step
 

@@ -70,6 +70,8 @@ class StudyWriter(StudyCommands):
         earlier = [
             run for run in earlier if run.info.artifact_uri.startswith(self._main.artifact_location)
         ]
+        if earlier and _is_settled(earlier[0], start):
+            earlier = []
         token = _token_of(earlier[0]) if earlier else uuid.uuid4().hex[:16]
         self._runs = self._runs_of(token, say)
         self._name, self._number = self._name_among(earlier)
@@ -128,7 +130,13 @@ class StudyWriter(StudyCommands):
 
     def summarise(self, result: StudyResult) -> None:
         records, by_name = (
-            [self._record(STUDY, metrics=layout.study_metrics(result))],
+            [
+                self._record(
+                    STUDY,
+                    metrics=layout.study_metrics(result) | layout.explanation_metrics(result),
+                    series=layout.explanation_series(result),
+                )
+            ],
             places(result),
         )
         scored: list[tuple[str, Any, str, dict[str, str]]] = [(BASELINE, result.baseline, "ok", {})]
@@ -313,6 +321,12 @@ class StudyWriter(StudyCommands):
 
 def _token_of(attempt: Any) -> str:
     return str(attempt.data.tags[KEY_TAG]).partition("/")[0]
+
+
+def _is_settled(attempt: Any, start: StudyStart) -> bool:
+    """Under a budget another attempt may choose otherwise, so one that has chosen is left alone."""
+    has_chosen = "fits_done" in attempt.data.metrics
+    return has_chosen and (start.has_budget or layout.BUDGET_TAG in attempt.data.tags)
 
 
 def _key_of(candidate_name: str) -> str:
