@@ -105,3 +105,12 @@ def test_the_prostate_config_is_valid():
 def test_the_generated_files_are_what_the_script_makes(name):
     made = runpy.run_path(str(DATA / "generate.py"))[name]()
     pd.testing.assert_frame_equal(pd.read_csv(DATA / f"{name}.csv"), made, atol=1e-4)
+
+
+def test_more_rows_cure_variance_and_not_bias(run):
+    config = ROOT / "configs/bias-or-variance.yaml"
+    stiff, flexible = valflow.run(config, jobs=1, progress=False).studies
+    assert "hardly help" in stiff.more_rows and "hardly" not in flexible.more_rows
+    for plane, tree in zip(stiff.learning_curve[::2], flexible.learning_curve[::2], strict=True):
+        means = (side.mean for each in (plane, tree) for side in (each.train, each.val))
+        assert f"| {plane.rows} | {' | '.join(f'{each:.2f}' for each in means)} |" in PAGE

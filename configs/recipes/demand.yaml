@@ -17,4 +17,4 @@ models:
     estimator: RandomForestRegressor
     params: {n_estimators: 20}
 
-metrics: [mae, mape]
+metrics: [mae, mase, wape]

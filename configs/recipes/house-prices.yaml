@@ -28,3 +28,5 @@ models:
         tree: {estimator: DecisionTreeRegressor, params: {min_samples_leaf: 10}}
 
 metrics: [rmsle, mae]
+explain: [importance]
+prediction_interval: 0.9                # a factor to each side, as the target is logged

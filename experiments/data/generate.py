@@ -35,7 +35,15 @@ def line() -> pd.DataFrame:
     return pd.DataFrame({"x": x, "y": 2 * x + 3 + random.normal(0, 2, 50)})
 
 
+def hills() -> pd.DataFrame:
+    """600 points of a slope with bumps in two columns, with noise of standard deviation 0.3."""
+    random = np.random.default_rng(0)
+    a, b = random.uniform(-2, 2, (2, 600))
+    height = a + 1.5 * np.sin(2 * a) * np.cos(2 * b) + random.normal(0, 0.3, 600)
+    return pd.DataFrame({"east": a, "north": b, "height": height})
+
+
 if __name__ == "__main__":
-    for make in (screening, wave, cubic, line):
+    for make in (screening, wave, cubic, line, hills):
         path = Path(__file__).with_name(f"{make.__name__}.csv")
         make().to_csv(path, index=False, float_format="%.4f", lineterminator="\n")
