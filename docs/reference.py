@@ -11,6 +11,7 @@ SECTIONS = {
     "Top level": settings.Settings,
     "`datasets.NAME`": datasets.DatasetSettings,
     "`datasets.NAME.read`": datasets.ReadSettings,
+    "`datasets.NAME.sql`": datasets.SqlSettings,
     "`datasets.NAME.baseline`": datasets.BaselineSettings,
     "`split`": splits.SplitSettings,
     "`split.test`, `split.validate`": splits.SplitterSettings,

@@ -33,7 +33,8 @@ def run(
     """Runs a study for each dataset of a config, and logs it to MLflow.
 
     `config` is a YAML file's path or the same content as a dict, in which models may be live
-    estimators. `data` gives DataFrames by dataset name. `overrides` sets keys, as in
+    estimators. `data` gives pandas, polars or Arrow tables by dataset name.
+    `overrides` sets keys, as in
     `{"split.validate.folds": 10}`. `fresh` reuses no cached fold; `resume` goes on with an
     interrupted run.
 
@@ -76,6 +77,7 @@ def score(
     `model` is a model's URI or folder, a run id, `latest`, or a study from `run` or its `model`.
     """
     from valflow.commands.score_model import score_data
+    from valflow.data.read.frames import as_pandas
 
     if not isinstance(model, str | os.PathLike):
         stored_as = getattr(getattr(model, "model", model), "stored_as", None)
@@ -84,5 +86,5 @@ def score(
                 "Give the model's URI, or a study from `valflow.run` that kept a model."
             )
         model, tracking_uri = stored_as[0], tracking_uri or stored_as[1]
-    source = os.fspath(data) if isinstance(data, os.PathLike) else data
+    source = os.fspath(data) if isinstance(data, str | os.PathLike) else as_pandas(data)
     return score_data(os.fspath(model), source, tracking_uri, None)

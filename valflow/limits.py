@@ -11,3 +11,6 @@ DOWNLOAD_BYTES = 2_000_000_000
 DOWNLOAD_SECONDS = 600
 CLASSES = 1_000
 SHUFFLED_COLUMNS = 2_000  # for `explain: importance`
+UNPACKED_BYTES = 200_000_000  # of a compressed file, or
+UNPACKED_RATIO = 200  # times its own size, if that is more
+SHEET_CELLS = 5_000_000  # that a sheet may span, where under one in twenty is filled

@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from valflow.candidates import preprocessing
 from valflow.fitting.learned import learned_by
+from valflow.fitting.transform_cache import column_names
 from valflow.runtime.transformers import Levels, Numbers, OneHot
 
 
@@ -150,3 +151,26 @@ def test_models_share_preprocessing_whether_or_not_they_take_sparse_input():
     models = {"sparse": "LogisticRegression", "dense": "HistGradientBoostingClassifier"}
     one, other = prepared(mixed(), models, preprocess=steps).search_space.known
     assert one.spec.step_keys == other.spec.step_keys
+
+
+def with_notes():
+    frame = mixed()
+    return frame.assign(note=[f"call {n} was {y} again today" for n, y in enumerate(frame["home"])])
+
+
+def test_auto_covers_the_columns_that_are_given_no_steps():
+    own = {"debt, total": ["MinMaxScaler"], "note": [{"TfidfVectorizer": {"max_features": 4}}]}
+    model = {"estimator": "LogisticRegression", "preprocess": {"mode": "auto", "columns": own}}
+    fit, _ = fitted(with_notes(), model)
+    X = pd.DataFrame(fit.data.X, columns=column_names(fit.data))
+    assert X.shape[1] == 1 + 4 + 1 + 4 and "home=rent" in X
+    assert X["income [k]"].std(ddof=0) == pytest.approx(1)
+    assert (X["debt, total"].min(), X["debt, total"].max()) == pytest.approx((0, 1))
+
+
+@pytest.mark.parametrize("estimator", ["lightgbm.LGBMClassifier", "HistGradientBoostingClassifier"])
+def test_words_beside_categories_that_pass_through(estimator):
+    preprocess = {"text": [{"TfidfVectorizer": {"max_features": 6}}]}
+    fit, split = fitted(with_notes(), {"estimator": estimator, "preprocess": preprocess})
+    assert fit.data.X["home"].dtype == "category" and fit.data.X.shape[1] == 9
+    assert len(fit.predict(split.scored).values) == len(split.scored)

@@ -1,7 +1,7 @@
 import pytest
 
 from valflow.checks import after_fitting
-from valflow.results.scores import Comparison, Estimate, Series
+from valflow.results.records import Comparison, Estimate, Series
 from valflow.results.study import BaselineResult, CandidateResult, Protocol, StudyResult
 
 

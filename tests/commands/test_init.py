@@ -37,7 +37,7 @@ def start(project):
 def test_the_task_follows_from_the_target(start):
     assert start({"a": A, "y": A + NOISE}).models["linear"].estimator == "Ridge"
     study = start({"a": A, "y": np.where(A > NOISE, "yes", "no")})
-    assert study.models["forest"].estimator == "RandomForestClassifier"
+    assert study.models["forest"].estimator == "ExtraTreesClassifier"
     assert (study.dataset.group, study.dataset.time, study.dataset.exclude) == (None, None, [])
 
 
@@ -129,3 +129,8 @@ def test_a_blank_date_is_dropped_and_the_other_choice_runs_too(project):
         text.replace("  time:", "  # time:").replace("# accept:", "accept:")
     )
     assert invoke(["check", "t.yaml"]) == 0
+
+
+def test_an_id_that_repeats_is_no_amount(start):
+    dataset = start({"ID": WHO, "store_id": ROW % 7 * 10, "a": A, "y": A + NOISE}).dataset
+    assert (dataset.group, dataset.types) == ("ID", {"store_id": "categorical"})

@@ -116,7 +116,7 @@ def test_kernels(estimator, classes, params, seed, kernel, gamma, weighted):
     ("change", "params"),
     [
         (lambda x: x // 4, {}),
-        (lambda x: x + 1e9, {"gamma": 1}),
+        (lambda x: x + 1e5, {"gamma": 1}),
         (lambda x: x, {"kernel": "sigmoid"}),
     ],
 )

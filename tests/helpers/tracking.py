@@ -19,7 +19,7 @@ import requests
 
 from helpers.candidates import changed, made_up_candidate
 from valflow.results.folds import FoldResult, Learned, Split, Undefined
-from valflow.results.scores import Comparison, Estimate, Series
+from valflow.results.records import Comparison, Estimate, Series
 from valflow.results.study import (
     BaselineResult,
     CandidateResult,

@@ -17,7 +17,7 @@ from valflow.report.html.anonymous import anonymous
 from valflow.report.html.page import render_report
 from valflow.report.html.templating import study_html
 from valflow.report.shortlist import dividing_score, quadrant
-from valflow.results.scores import Series
+from valflow.results.records import Series
 from valflow.results.study import (
     Coefficients,
     FinalFit,

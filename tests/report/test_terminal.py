@@ -12,7 +12,7 @@ from valflow.report.sentences import versus_baseline
 from valflow.report.terminal.preview import print_preview
 from valflow.report.terminal.summary import print_run
 from valflow.results.digits import Digits, number
-from valflow.results.scores import Comparison, Series
+from valflow.results.records import Comparison, Series
 from valflow.results.study import Finding, ModelBest, RunResult
 from valflow.stats.ranking import rank_models
 

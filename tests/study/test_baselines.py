@@ -155,3 +155,26 @@ def test_refusals(keys, message):
     frame = shops("flat").assign(guess=lambda frame: frame["y"].shift())
     with pytest.raises(InputError, match=message):
         prepared(frame, {"m": "Ridge"}, **keys)
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda dates: (
+            dates + pd.to_timedelta(np.random.default_rng(0).uniform(-600, 600, len(dates)), "s")
+        ),
+        lambda dates: dates.dt.strftime("%Y%m%d").astype(float),
+        lambda dates: dates.astype("M8[s]").astype(int).astype(float),
+    ],
+)
+def test_days_are_days_however_they_are_stamped(spelt):
+    frame = shops("weekly")
+    ticks, seasons = ticks_of(spelt(frame["date"]).to_numpy(), pd.factorize(frame["shop"])[0])
+    assert seasons == [("week", 7)]
+    assert (ticks - ticks.min() == frame["date"].dt.day_of_year - 1).all()
+
+
+def test_months_that_are_written_as_numbers():
+    months = pd.date_range("2015-01", periods=30, freq="MS").strftime("%Y%m").astype(float)
+    ticks, seasons = ticks_of(months.to_numpy())
+    assert ticks.tolist() == list(range(30)) and ("12 steps", 12) in seasons

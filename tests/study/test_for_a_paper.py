@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from helpers.studies import config, fitted, mixed
 from scipy.special import expit
+from sklearn.preprocessing import FunctionTransformer
 
 import valflow
 from valflow.cli import invoke
@@ -107,3 +108,10 @@ def test_a_classifiers_study_has_all_that_a_paper_needs(capsys):
     assert (
         invoke(["report", "--files", "paper"]) == 2 and "exists already" in capsys.readouterr().err
     )
+
+
+def test_a_step_that_bends_only_the_extremes_leaves_no_equation():
+    frame = houses(4000)
+    frame.loc[[1, 2, 3, 5, 6], "area"] = 900
+    clip = FunctionTransformer(np.clip, kw_args={"a_min": -5, "a_max": 5})
+    assert equation_of(*fitted(frame, {"estimator": "Ridge", "steps": [clip]})) is None

@@ -9,8 +9,9 @@ import sys
 import mlflow
 import numpy as np
 import pandas as pd
+import polars
 import pytest
-from helpers.studies import config, numbers
+from helpers.studies import config, mixed, numbers
 from pytest import approx
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
@@ -71,3 +72,15 @@ def test_a_large_model_is_loaded_only_when_it_is_used_and_its_file_goes_with_it(
     del study
     gc.collect()
     assert not path.exists() and (copy.model().predict(numbers(5)) == expected).all()
+
+
+def test_polars_goes_in_wherever_pandas_does():
+    frame = mixed()
+    table = polars.from_pandas(frame).cast({"home": polars.Categorical})
+    ours, theirs = (
+        valflow.run(config({"m": "LogisticRegression"}), {"d": each}).studies[0]
+        for each in (table, frame)
+    )
+    assert ours.estimates == theirs.estimates
+    pd.testing.assert_frame_equal(ours.model.table(table), theirs.model.table(frame))
+    assert valflow.score(ours, polars.from_pandas(mixed(50, seed=1))).rows == 50

@@ -82,7 +82,7 @@ class Assembler:
             )
         settings = settings and self._with_columns_found(settings, key)
         mode = settings.mode if settings else "none"
-        is_automatic = mode == "auto"
+        is_automatic, has_steps = mode == "auto", bool(settings and settings.has_steps)
         is_numeric = all(dataset.types[each] == "numeric" for each in features)
         if mode == "none":
             match_listed_levels([*steps, estimator], features, dataset, own_key)
@@ -94,13 +94,13 @@ class Assembler:
         boosters = _category_readers(estimator)
         first = self._preprocessing(settings, key, features, [*steps, estimator], is_pipeline)
         order = preprocessing.block_order(dataset, features, settings)
-        given = Preprocessed(mode, features, order, is_numeric, not steps)
+        given = Preprocessed("steps" if has_steps else mode, features, order, is_numeric, not steps)
         address_by_name(steps, estimator, given, dataset, own_key)
         for part in (*steps, estimator):
             if not addresses_by_name(part):
                 options.refuse_invalid_values(part, own_key, model)
         files = files_named(
-            [*steps, estimator, *(each.load() for each in first if mode == "steps")], own_key
+            [*steps, estimator, *(each.load() for each in first if has_steps)], own_key
         )
         if boosters and (steps or not is_automatic):
             missing_category = next(
@@ -166,20 +166,25 @@ class Assembler:
             sparse and not adapter_for(following[-1]).takes_eval_set
         )  # XGBoost would read a zero as missing
         mode = settings.mode if settings else "none"
-        given = pickled(settings).key if settings and mode == "steps" else mode
+        given = pickled(settings).key if settings and settings.has_steps else mode
         dense = mode == "steps" and _refuses_sparse(following[0])
         has_own_steps = is_pipeline and (len(following) > 1 or picks_columns(following[0]))
         takes = preprocessing.taken_by(following) if mode == "auto" else "any"
         keep_unseen = keep_unseen or mode == "auto"
         memo = digest(given, features, sparse, dense, has_own_steps, keep_unseen, takes)
         if memo not in self._preprocessors:
+            own = []
+            if settings and mode != "none":
+                own = preprocessing.own_blocks(self.dataset, features, settings, key)
             if mode == "auto":
                 rows = self.plan.validation[0].pool
-                made = preprocessing.automatic(self.dataset, features, rows, sparse, takes)
+                made = preprocessing.automatic(self.dataset, features, rows, sparse, takes, own)
+                made[:0] = preprocessing.fold_levels(self.dataset, features, True) if own else []
             else:
                 made = preprocessing.fold_levels(self.dataset, features, keep_unseen)
-            if settings and mode == "steps":
-                made.append(preprocessing.explicit(self.dataset, features, settings, key, dense))
+            if mode == "steps":
+                made.append(preprocessing.explicit(self.dataset, features, own, dense))
+            if own:
                 match_listed_levels(made, features, self.dataset, key)
             elif mode == "none" and has_own_steps:
                 made += preprocessing.for_own_pipeline(self.dataset, features)

@@ -26,7 +26,7 @@ def baselines_for(dataset: Dataset, metric: Metric) -> list[Candidate]:
         found.append(_of_rule(Repeat(), f"the last known value{each}"))
         found += [
             _of_rule(Repeat(steps), f"the last known {name}, repeated{each}")
-            for name, steps in ticks_of(dataset.times)[1]
+            for name, steps in ticks_of(dataset.times, dataset.series)[1]
         ]
     return found
 

@@ -1,5 +1,6 @@
 """`preprocess` settings in, unfitted transformers out."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -27,10 +28,19 @@ Takes = Literal["any", "non-negative", "codes"]
 
 
 def automatic(
-    dataset: Dataset, features: list[str], rows: np.ndarray, sparse: bool, takes: Takes = "any"
+    dataset: Dataset,
+    features: list[str],
+    rows: np.ndarray,
+    sparse: bool,
+    takes: Takes = "any",
+    own: Sequence[tuple[Any, Any]] = (),
 ) -> list[Any]:
-    """`rows` are the non-test rows; `sparse` says that what follows accepts a sparse matrix."""
-    columns = _by_type(dataset, features)
+    """`rows` are the non-test rows; `sparse` says that what follows accepts a sparse matrix.
+
+    `own` are the user's blocks. They come last, and their columns are left to them.
+    """
+    taken = {name for _, names in own for name in np.atleast_1d(names)}
+    columns = _by_type(dataset, [name for name in features if name not in taken])
     numbers = {"any": transformers.Numbers, "non-negative": NonNegative, "codes": Codes}[takes]
     if columns["numeric"] == features:
         return [numbers()]
@@ -51,12 +61,12 @@ def automatic(
             (transformers.OneHot(min(max(width, 2), MOST_ONE_HOT_LEVELS)), columns["categorical"])
         )
     blocks.append((make_pipeline(transformers.DateParts(), scaler()), columns["datetime"]))
-    sparse = sparse and bool(columns["text"]) and takes != "codes"
+    sparse = sparse and takes != "codes"
     dense_words = min(DENSE_WORDS, _one_hot_width(rows) // max(len(columns["text"]), 1) + 1)
     for name in columns["text"]:
         words = transformers.Words(SPARSE_WORDS if sparse else dense_words)
         blocks.append((make_pipeline(words, Codes()) if takes == "codes" else words, name))
-    return [_side_by_side(blocks, sparse_threshold=0.3 if sparse else 0.0)]
+    return [_side_by_side([*blocks, *own], sparse_threshold=0.3 if sparse else 0.0)]
 
 
 def taken_by(following: list[Any]) -> Takes:
@@ -78,32 +88,39 @@ def block_order(
         return features
     named = [name for name in settings.columns if name in features]
     by_type = _by_type(dataset, [name for name in features if name not in named])
-    return [*(name for names in by_type.values() for name in names), *named]
+    kinds = sorted(
+        by_type, key=lambda kind: settings.mode == "auto" and bool(getattr(settings, kind))
+    )
+    return [*(name for kind in kinds for name in by_type[kind]), *named]
+
+
+def own_blocks(
+    dataset: Dataset, features: list[str], settings: PreprocessSettings, key: Key
+) -> list[tuple[Any, Any]]:
+    """Steps with their columns. A type that is given none passes through, unless `auto` has it."""
+    by_type = _by_type(dataset, [name for name in features if name not in settings.columns])
+    blocks: list[tuple[Any, Any]] = []
+    for kind, names in by_type.items():
+        specs = getattr(settings, kind)
+        if kind == "text" and specs:
+            blocks += [_for_one_column(name, _chain(specs, (*key, kind))) for name in names]
+        elif specs or settings.mode != "auto":
+            blocks.append((_chain(specs, (*key, kind)), names))
+    for name, specs in settings.columns.items():
+        if name in features:
+            blocks.append(_for_one_column(name, _chain(specs, (*key, "columns", name))))
+    return [(steps, names) for steps, names in blocks if len(names)]
 
 
 def explicit(
-    dataset: Dataset, features: list[str], settings: PreprocessSettings, key: Key, dense: bool
+    dataset: Dataset, features: list[str], used: list[tuple[Any, Any]], dense: bool
 ) -> Any:
     """`dense` says that what follows refuses a sparse matrix."""
-    by_type = _by_type(dataset, [name for name in features if name not in settings.columns])
-    blocks: list[tuple[Any, Any]] = []
-    keeps_frame = False
-    for kind, names in by_type.items():
-        specs = getattr(settings, kind)
-        steps = _chain(specs, (*key, kind))
-        keeps_frame |= bool(names) and steps == "passthrough" and kind != "numeric"
-        if kind == "text" and specs:
-            blocks += [_for_one_column(name, _chain(specs, (*key, kind))) for name in names]
-        else:
-            blocks.append((steps, names))
-    for name, specs in settings.columns.items():
-        if name in features:
-            steps = _chain(specs, (*key, "columns", name))
-            keeps_frame |= steps == "passthrough" and dataset.types[name] != "numeric"
-            blocks.append(_for_one_column(name, steps))
-    used = [(steps, names) for steps, names in blocks if len(names)]
+    passed = (name for steps, names in used if steps == "passthrough" for name in names)
+    keeps_frame = any(dataset.types[name] != "numeric" for name in passed)
     is_dense = all(_is_dense(steps) for steps, _ in used)
-    if is_dense and by_type["numeric"] == features and not isinstance(used[0][0], str):
+    is_one_block = used[0][1] == features and all(dataset.types[n] == "numeric" for n in features)
+    if is_dense and is_one_block and not isinstance(used[0][0], str):
         return used[0][0]  # which spares a copy of the data
     # Where nothing is sparse, all models get equal transformers, and so share their fits.
     transformer = _side_by_side(used, sparse_threshold=0.0 if dense or is_dense else 0.3)
@@ -125,13 +142,18 @@ def _giving_a_frame(transformer: ColumnTransformer, features: list[str]) -> Colu
             part.set_params(sparse_output=False)
         elif isinstance(part, KBinsDiscretizer) and part.encode == "onehot":
             part.set_params(encode="onehot-dense")
-    try:
-        framed.set_output(transform="pandas")
-    except ValueError:  # a step has no `set_output`
-        return transformer
+    framed.transformers = [
+        (name, steps if _can_give_a_frame(steps) else transformers.Densified(steps), names)
+        for name, steps, names in framed.transformers
+    ]
+    framed.set_output(transform="pandas")
     return framed.set_params(
         verbose_feature_names_out=partial(transformers.output_name, tuple(features))
     )
+
+
+def _can_give_a_frame(steps: Any) -> bool:
+    return isinstance(steps, str) or all(hasattr(each, "set_output") for _, each in steps.steps)
 
 
 def for_own_pipeline(dataset: Dataset, features: list[str]) -> list[Any]:

@@ -7,7 +7,7 @@ from valflow.checks import no_better_than_baseline
 from valflow.checks.config_lines import config_line
 from valflow.estimators import adapter_named
 from valflow.results.digits import Digits
-from valflow.results.scores import Scores
+from valflow.results.records import Scores
 from valflow.results.study import CandidateResult, Conclusions, Finding
 from valflow.support.phrases import listed
 

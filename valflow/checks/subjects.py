@@ -63,12 +63,7 @@ class Labels:
 
     @cached_property
     def naming(self) -> int:
-        """2 for `patient_no` and `id`; 1 for `storeID`; 0 for `patient_age`."""
-        words = words_of(self.column)
-        stem = [word for word in words if word not in NUMBERING_WORDS]
-        if (stem and stem[-1] in PERSON_WORDS) or words == ["id"]:
-            return 2
-        return int("id" in words[-2:] and KIND_WORDS.isdisjoint(stem[-1:]))
+        return naming_of(self.column)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -164,6 +159,15 @@ class Labels:
     def _explains(self, task: Task, y: np.ndarray) -> float:
         share, is_chance = explained(task, y[self.present], self.values[self.present], CHANCE)
         return 0.0 if is_chance else share
+
+
+def naming_of(column: str) -> int:
+    """2 for `patient_no` and `id`; 1 for `storeID`; 0 for `patient_age`."""
+    words = words_of(column)
+    stem = [word for word in words if word not in NUMBERING_WORDS]
+    if (stem and stem[-1] in PERSON_WORDS) or words == ["id"]:
+        return 2
+    return int("id" in words[-2:] and KIND_WORDS.isdisjoint(stem[-1:]))
 
 
 def repeated_labels(context: CheckContext) -> list[Labels]:

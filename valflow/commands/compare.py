@@ -12,7 +12,7 @@ from valflow.report.listings import Listing, Row
 from valflow.report.terminal.screen import fits, say, show
 from valflow.report.terminal.summary import RUN_PREFIX
 from valflow.results.digits import Digits, p_value, shortened
-from valflow.results.scores import Comparison
+from valflow.results.records import Comparison
 from valflow.results.study import SCHEMA_VERSION, StudyResult
 from valflow.support.phrases import flattened
 from valflow.tracking.store.stored import StoredStudy

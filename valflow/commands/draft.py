@@ -10,9 +10,11 @@ from valflow.checks import find_leaks
 from valflow.checks.config_lines import config_line
 from valflow.checks.context import CheckContext
 from valflow.checks.leaks import accepting, when_accepted
+from valflow.checks.subjects import naming_of
 from valflow.config.datasets import DatasetSettings
 from valflow.config.document import parse_document
 from valflow.config.environment import expand
+from valflow.data.identifiers import is_named_as_id
 from valflow.data.typing.calendar import unit_of
 from valflow.errors import InputError
 from valflow.results.study import Finding
@@ -26,6 +28,10 @@ _WHY = {
     "time": "the target moves with it, so training comes first",
     "where": "drops the rows that have none",
     "features": "with the parts of the time that recur",
+}
+_OF_IDS = {
+    "group": "an id that repeats, so the scores are for new ones",
+    "types": "an id, not an amount",
 }
 _WHEN_CURED = {
     "exclude": "if it is not known before the target is",
@@ -45,14 +51,45 @@ class Draft:
     decisions: list[tuple[str, str]] = field(default_factory=list)
 
 
-def settle_leaks(draft: Draft, planned: Callable[[Draft], CheckContext]) -> CheckContext:
+def settle_leaks(
+    draft: Draft, context: CheckContext, planned: Callable[[Draft], CheckContext]
+) -> CheckContext:
     """Cures each leak where the config then still runs, and otherwise accepts it."""
-    context, cures = planned(draft), 0
+    cures = 0
     while stops := [each for each in find_leaks(context) if each.stops]:
         finding = _first_to_settle(stops, context)
         cured = _cure(draft, finding, context, planned) if cures < MOST_CURES else None
         cures += 1
         context = cured or _accept(draft, finding, context)
+    return context
+
+
+def settle_ids(
+    draft: Draft, context: CheckContext, planned: Callable[[Draft], CheckContext]
+) -> CheckContext:
+    """An id that repeats is no amount: it names a subject, or else a category."""
+    dataset = context.dataset
+    ids = [
+        name
+        for name in dataset.features
+        if dataset.types[name] == "numeric"
+        and is_named_as_id(name)
+        and not (dataset.frame[name] % 1 > 0).any()
+    ]
+    has_role = not draft.keys.keys().isdisjoint({"group", "time"})
+    people = [] if has_role else [name for name in ids if naming_of(name) == 2][:1]
+    added: dict[str, Any] = {"group": people[0]} if people else {}
+    if others := [name for name in ids if name not in people]:
+        added["types"] = dict.fromkeys(others, "categorical")
+    for keys in (added, {"types": dict.fromkeys(ids, "categorical")}) if ids else ():
+        try:
+            context = planned(replace(draft, keys=draft.keys | keys))
+        except InputError:  # too few groups, say
+            continue
+        draft.keys |= keys
+        draft.comments |= {key: _OF_IDS[key] for key in keys}
+        draft.decisions += [(config_line(key, keys[key]), f"It is {_OF_IDS[key]}.") for key in keys]
+        break
     return context
 
 

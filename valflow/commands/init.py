@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from valflow.checks.config_lines import as_yaml, config_line
 from valflow.checks.context import CheckContext
-from valflow.commands.draft import Draft, Line, settle_leaks
+from valflow.commands.draft import Draft, Line, settle_ids, settle_leaks
 from valflow.config.datasets import DatasetSettings
 from valflow.config.splits import SplitSettings
 from valflow.config.validation import validated
@@ -35,7 +35,10 @@ def starter_config(data: str, target: str, folder: Path, **dataset_keys: Any) ->
     """A config to be saved in `folder`. `data` starts from the working folder."""
     given = {key: value for key, value in dataset_keys.items() if value not in (None, {}, [], ())}
     draft = Draft(_name_of(data), {"path": data, "target": target, **given})
-    dataset = settle_leaks(draft, _planned).dataset
+    context = settle_leaks(draft, _planned(draft), _planned)
+    if (with_ids := settle_ids(draft, context, _planned)) is not context:
+        context = settle_leaks(draft, with_ids, _planned)
+    dataset = context.dataset
     return Starter(_text(draft, dataset, folder), draft.decisions)
 
 
@@ -81,22 +84,26 @@ def _models(dataset: Dataset) -> dict[str, dict[str, Any]]:
             "grid": {"alpha": [1 / each for each in freedom]} if has_alpha else {"C": freedom},
         }
     tree = {"estimator": f"DecisionTree{kind}", "grid": {"min_samples_leaf": [2, 5, 15]}}
-    forest: dict[str, Any] = {
-        "estimator": f"RandomForest{kind}",
-        "params": {"n_estimators": 50} | ({} if classes else {"max_features": 0.33}),
-        "grid": {"min_samples_leaf": [1, 5]},
-    }
+    forest = {"estimator": f"ExtraTrees{kind}", "params": {"max_features": 0.5}}
     if rows > LARGE:  # each tree sees about 10,000 rows
-        forest["params"] |= {"min_samples_leaf": 5, "max_samples": float(f"{LARGE / rows:.1g}")}
-        del forest["grid"]
+        share = float(f"{LARGE / rows:.1g}")
+        params = {
+            "n_estimators": 50,
+            "max_features": 0.33,
+            "min_samples_leaf": 5,
+            "max_samples": share,
+        }
+        forest = {"estimator": f"RandomForest{kind}", "params": params}
     boosted = {
         "estimator": f"HistGradientBoosting{kind}",
-        # Above 10,000 rows it would otherwise shuffle a split of its own.
-        **({"params": {"early_stopping": False}} if rows > LARGE else {}),
-        "grid": {"max_depth": [3, 6]},
+        "params": {"learning_rate": 0.08, "max_features": 0.4, "min_samples_leaf": 5}
+        # Above 10,000 rows it would otherwise stop early, on a split of its own.
+        | ({"early_stopping": False} if rows > LARGE else {}),
+        # One fit answers for every number of rounds.
+        "grid": {"max_iter": [100, 250, 600], "max_leaf_nodes": [31] if rows > LARGE else [10, 31]},
     }
     # Boosting needs rows and a single target, and is slow with many classes or columns.
-    if rows < SMALL or classes > 5 or len(dataset.features) > 300 or len(dataset.target) > 1:
+    if rows < SMALL or classes > 10 or len(dataset.features) > 300 or len(dataset.target) > 1:
         return {"linear": linear, "tree": tree, "forest": forest}
     return {"linear": linear, "forest": forest, "boosted": boosted}
 
@@ -161,6 +168,9 @@ def _text(draft: Draft, dataset: Dataset, folder: Path) -> str:
     ]
     for name, model in _models(dataset).items():
         lines += [f"  {name}:", *(f"    {config_line(*item)}" for item in model.items())]
+    lines += ["", "select: {race: true}  # candidates that fall behind skip the remaining folds"]
+    if len(dataset) <= HUGE:
+        lines.append("execution: {budget: 60s}  # for the search; a second run goes on from there")
     if len(dataset.features) <= MOST_SHUFFLED:
-        lines += ["", "explain: [importance]  # add learning_curve to see if more rows would help"]
+        lines.append("explain: [importance]  # add learning_curve to see if more rows would help")
     return "\n".join(lines) + "\n"

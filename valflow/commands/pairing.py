@@ -13,7 +13,7 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.resolve import resolve_metrics
 from valflow.report.held_out_table import level_from, predictions_from
 from valflow.results.folds import Undefined
-from valflow.results.scores import Comparison
+from valflow.results.records import Comparison
 from valflow.results.study import StudyResult
 from valflow.stats.level import Level
 from valflow.stats.paired import Paired, compared

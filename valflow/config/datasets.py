@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from valflow.config.base import OneOrMore, Scalar, Section, Word
 from valflow.config.models import ModelSettings
@@ -56,6 +56,15 @@ class DeriveSettings(Section):
         return {"import": value}
 
 
+class SqlSettings(Section):
+    """A query whose result is the dataset."""
+
+    uri: str
+    """A SQLAlchemy URL, such as `sqlite:///shop.db`. Keep a password in a `${NAME}`."""
+    query: str
+    """The query. End it with `order by`, since the splits follow the order of the rows."""
+
+
 class BaselineSettings(Section):
     """Today's rule or system, as the thing to beat."""
 
@@ -74,7 +83,9 @@ class DatasetSettings(Section):
     """One entry of `datasets`."""
 
     path: str | None = None
-    """A file, a Parquet folder, an http(s) URL, or a bundled set such as `sklearn:diabetes`."""
+    """A file, folder, pattern or URL, or a bundled set such as `sklearn:diabetes`."""
+    sql: SqlSettings | None = None
+    """A database and a query, in place of `path`."""
     target: Annotated[OneOrMore[str], Field(min_length=1)]
     """The column to predict, or a list for a vector target."""
     task: Word[Task] | None = None
@@ -119,6 +130,12 @@ class DatasetSettings(Section):
     """This dataset's own way of choosing, key by key."""
     require: dict[str, Requirement] | None = None
     """This dataset's own requirements."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "DatasetSettings":
+        if self.path is not None and self.sql is not None:
+            raise ValueError("Give `path` or `sql`, not both.")
+        return self
 
     @field_validator("accept", mode="before")
     @classmethod

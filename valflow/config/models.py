@@ -21,16 +21,20 @@ class PreprocessSettings(Section):
     columns: dict[str, OneOrMore[Any]] = {}
     """Steps for a named column, which leaves its type's block and comes last."""
     mode: Word[Literal["auto", "none", "steps"]] = "steps"
-    """What the short forms `preprocess: auto` and `preprocess: none` set."""
+    """What the short forms set. With `auto`, it covers each column that is given no steps."""
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"mode": value} if isinstance(value, str) else value
 
+    @property
+    def has_steps(self) -> bool:
+        return bool(self.model_fields_set - {"mode"})
+
     @model_validator(mode="after")
     def _steps_are_used(self) -> "PreprocessSettings":
-        if self.mode != "steps" and self.model_fields_set != {"mode"}:
-            raise ValueError(f"Give `{self.mode}` or steps, not both.")
+        if self.mode == "none" and self.has_steps:
+            raise ValueError("Give `none` or steps, not both.")
         return self
 
 

@@ -52,6 +52,10 @@ def is_named_identifier(name: str, values: pd.Series) -> bool:
     return some.nunique() >= 0.9 * len(some)
 
 
+def is_named_as_id(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(_words(name)))
+
+
 def why_no_feature(name: str, column: Column, places: np.ndarray) -> str | None:
     """`places` count the rows of the main file, which come first; some may have been dropped."""
     if column.rule.type == "numeric":

@@ -61,7 +61,7 @@ def labelled_rows(
         lacking.extend([written] if written and not found else [])
         return found
 
-    group, weight = column(settings.group), column(settings.weight)
+    group, weight = column(settings.group), column(settings.weight or table.weight)
     segments = list(filter(None, map(column, settings.segments)))
     clock = None
     if settings.time == [ROW_ORDER] or (settings.time and all(list(map(column, settings.time)))):

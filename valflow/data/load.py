@@ -17,10 +17,11 @@ from valflow.data.dataset import Dataset, digest_of
 from valflow.data.held_out import refuse_other_labels, with_held_out_files
 from valflow.data.identifiers import PERSON_WORDS
 from valflow.data.new_rows import RawRows
-from valflow.data.read.false_rows import refuse_repeated_header, refuse_totals
+from valflow.data.read.false_rows import refuse_repeated_header, refuse_second_header, refuse_totals
 from valflow.data.read.formats import read_table
 from valflow.data.read.frames import table_of_frame
 from valflow.data.read.header import Expected
+from valflow.data.read.sql import read_sql
 from valflow.data.read.table import Table
 from valflow.data.roles import (
     choose_features,
@@ -77,11 +78,12 @@ def load_dataset(
         *settings.segments,
     ]
     table, spans = _read(name, settings, base, frame, splitters, mentioned)
+    written["weight"] = settings.weight or table.weight
     keys = [*filter(None, [settings.group, settings.series]), *split_columns, *settings.segments]
     sheet = Sheet(table, settings, keys)
     filled = sheet.rows
     target = _target_names(sheet, settings)
-    findings = [*table.findings, *_settle_rows(sheet, settings, target, spans)]
+    findings = [*table.findings, *_settle_rows(sheet, settings, target)]
     for column in settings.types:
         sheet.named(column, "types", column)
     raw_target = [sheet.raw(column) for column in target]
@@ -196,9 +198,11 @@ def _read(
         table = table_of_frame(frame, [*mentioned, *settings.target, *(settings.features or [])])
     elif settings.path is not None:
         table = read_table(settings.path, read, base, expected)
+    elif settings.sql is not None:
+        table = read_sql(settings.sql, base)
     else:
         raise InputError(
-            f"The dataset {name!r} needs a `path`; or, from Python, a DataFrame in "
+            f"The dataset {name!r} needs a `path` or `sql`; or, from Python, a DataFrame in "
             f"`data={{{name!r}: frame}}`.",
             "path",
         )
@@ -214,9 +218,7 @@ def _target_names(sheet: Sheet, settings: DatasetSettings) -> list[str]:
     return target
 
 
-def _settle_rows(
-    sheet: Sheet, settings: DatasetSettings, target: list[str], spans: Mapping[str, range]
-) -> list[Finding]:
+def _settle_rows(sheet: Sheet, settings: DatasetSettings, target: list[str]) -> list[Finding]:
     """Applies `where`, drops the rows with no target, and runs `derive`."""
     total = len(sheet.rows)
 
@@ -235,8 +237,8 @@ def _settle_rows(
     shown = quoted(target)
     unlabelled = keep(np.all(known, axis=0), f"the target {shown} is missing in all", "target")
     refuse_repeated_header(sheet.table, sheet.raw(target[0]))
-    starts = np.searchsorted(sheet.rows, [span.start for span in spans.values()])
-    for rows in np.split(sheet.rows, starts):
+    for rows in np.split(sheet.rows, np.searchsorted(sheet.rows, sheet.table.starts[1:])):
+        refuse_second_header(sheet.table, rows, target[0], sheet.types)
         refuse_totals(sheet.table, rows, settings.read, sheet.types)
     if settings.derive:
         sheet.derive(settings.derive.function, target)

@@ -26,6 +26,7 @@ from valflow.runtime.numerals import BOOLEANS, is_number
 from valflow.support.phrases import quoted
 
 MOST_INFERRED_CLASSES = 20
+FEW_CODES = 5
 _ALSO_CLASSES = {"none", "-", "--"}  # as in None, Mild and Severe, or + and -
 
 
@@ -100,7 +101,9 @@ def _holds_classes(values: pd.Series, column: Column) -> bool:
         return True
     different = pd.unique(column.values)
     few = len(different) <= min(MOST_INFERRED_CLASSES, max(2, len(values) // 3))
-    return few and bool((different % 1 == 0).all())
+    # Classes are numbered one after another, or nearly. Hours such as 8, 16 and 120 are not.
+    is_amount = len(different) > FEW_CODES and np.ptp(different) > 2 * len(different)
+    return few and not is_amount and bool((different % 1 == 0).all())
 
 
 def _numbers(table: Table, values: pd.Series, read: ReadSettings) -> np.ndarray:

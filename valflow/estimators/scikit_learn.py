@@ -94,4 +94,5 @@ class OwnTransformer(Adapter):
         "transforms_as_it_fits": "Numbers NonNegative Codes OneHot DateParts Words Levels Retyped "
         "BoosterFrame KernelMatrix",
         "keeps_levels": "Levels Retyped",
+        "keeps_rows": "Densified",
     }

@@ -14,24 +14,37 @@ from valflow.runtime.predictions import TARGET_TRANSFORMS
 
 MOST_TERMS = 300
 ROWS_CHECKED = 500
+GAPS_CHECKED = 5
 MISSING = "(missing)"
 
 
 def equation_of(fit: Fit, split: Split) -> Equation | None:
     """None unless it gives the model's predictions for the training rows."""
     try:
+        if not hasattr(fit.predictor.estimator, "coef_") or fit.data.source.shape[1] > MOST_TERMS:
+            return None
         with warnings.catch_warnings(action="ignore"):
-            return _found(
-                fit, fit.data.source.take(split.train[:: len(split.train) // ROWS_CHECKED + 1])
-            )
+            return _found(fit, _telling_rows(fit.data.source, split.train))
     except Exception:  # a step may refuse a made-up row in any way, and the model is none the worse
         return None
 
 
+def _telling_rows(source: pd.DataFrame, train: np.ndarray) -> pd.DataFrame:
+    """A sample, with each column's extremes and some of its gaps."""
+    places = [np.arange(0, len(train), len(train) // ROWS_CHECKED + 1)]
+    for _, column in source.select_dtypes(float).items():
+        values = column.to_numpy()[train]
+        gaps = np.isnan(values)
+        places.append(np.flatnonzero(gaps)[:GAPS_CHECKED])
+        places.append(
+            np.array([np.where(gaps, np.inf, each).argmin() for each in (values, -values)])
+        )
+    return source.take(train[np.unique(np.concatenate(places))])
+
+
 def _found(fit: Fit, rows: pd.DataFrame) -> Equation | None:
     types, predictor = fit.dataset.types, fit.predictor
-    weights = getattr(predictor.estimator, "coef_", None)
-    if weights is None or len(np.atleast_2d(weights)) > 1 or predictor.is_calibrated:
+    if len(np.atleast_2d(predictor.estimator.coef_)) > 1 or predictor.is_calibrated:
         return None
     numbers = [name for name in rows if types[name] == "numeric"]
     levels = {name: _levels(fit, name) for name in rows if types[name] == "categorical"}
@@ -65,9 +78,13 @@ def _found(fit: Fit, rows: pd.DataFrame) -> Equation | None:
     listed = sorted(
         [*terms.values(), *of_levels], key=lambda each: rows.columns.get_loc(each.column)
     )
-    total = intercept + sum(_part(term, rows[term.column]) for term in listed)
-    outcome = _outcome(fit, rows, total)
-    return None if outcome is None else Equation(outcome=outcome, intercept=intercept, terms=listed)
+    parts = np.array([_part(term, rows[term.column]) for term in listed])
+    total = intercept + parts.sum(axis=0)
+    if (outcome := _outcome(fit, rows, total)) is None:
+        return None
+    # Large terms that cancel need more digits for the same answer.
+    cancelled = np.log10(max(np.abs(parts).max() / (np.abs(total).max() or 1), 1))
+    return Equation(outcome=outcome, intercept=intercept, terms=listed, digits=8 + int(cancelled))
 
 
 def _levels(fit: Fit, name: str) -> list[object]:

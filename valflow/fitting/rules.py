@@ -50,7 +50,7 @@ class Repeat:
         assert dataset.times is not None
         keys, otherwise = series_of_rows(dataset), SeriesMean() if self.steps == 1 else Repeat()
         if self.steps > 1:
-            keys = keys * self.steps + ticks_of(dataset.times)[0] % self.steps
+            keys = keys * self.steps + ticks_of(dataset.times, dataset.series)[0] % self.steps
         values = latest_before(dataset, keys, train, rows)
         if len(unknown := np.flatnonzero(np.isnan(values.reshape(len(rows), -1)[:, 0]))):
             values[unknown] = otherwise(dataset, train, rows[unknown]).values

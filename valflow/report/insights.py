@@ -6,7 +6,7 @@ from valflow.report.listings import Listing, Row
 from valflow.report.methods import term_name
 from valflow.results.digits import Digits, number, span
 from valflow.results.explanations import Equation, ErrorRange
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.results.study import Conclusions, Evaluation
 from valflow.support.phrases import counted, listed
 
@@ -154,12 +154,12 @@ def steps(result: Conclusions) -> Listing:
 
 
 def equation(found: Equation) -> Listing:
-    rows = [Row(["intercept", f"{found.intercept:z.8g}", ""])]
+    rows = [Row(["intercept", f"{found.intercept:z.{found.digits}g}", ""])]
     rows += [
         Row(
             [
                 term_name(each),
-                f"{each.coefficient:z.8g}",
+                f"{each.coefficient:z.{found.digits}g}",
                 "" if each.gap is None else f"{each.gap:z.8g}",
             ]
         )

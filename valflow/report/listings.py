@@ -7,7 +7,7 @@ from typing import NamedTuple
 from valflow.report import sentences
 from valflow.report.shortlist import leaders, ranked, standing
 from valflow.results.digits import UNDEFINED, Digits
-from valflow.results.scores import Scores
+from valflow.results.records import Scores
 from valflow.results.study import Evaluation, Ranking, StudyResult
 from valflow.support.phrases import counted
 

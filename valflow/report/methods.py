@@ -33,11 +33,13 @@ def texts_of(result: StudyResult) -> dict[str, bytes]:
 
 
 def equation_lines(equation: Equation) -> list[str]:
-    lines = [f"{equation.outcome} = {equation.intercept:z.8g}"]
+    lines = [f"{equation.outcome} = {equation.intercept:z.{equation.digits}g}"]
     for term in equation.terms:
         sign, gap = "-" if term.coefficient < 0 else "+", term.gap
         aside = "" if gap is None else f"  (a gap counts as {gap:z.8g})"
-        lines.append(f"  {sign} {abs(term.coefficient):.8g} * {term_name(term)}{aside}")
+        lines.append(
+            f"  {sign} {abs(term.coefficient):.{equation.digits}g} * {term_name(term)}{aside}"
+        )
     return lines
 
 
@@ -61,7 +63,11 @@ def _data(result: StudyResult) -> list[str]:
     if protocol.time:
         parts.append(f"Training rows always came earlier in {protocol.time} than scored rows.")
     if protocol.weight:
-        parts.append(f"Fits and scores were weighted by {protocol.weight}.")
+        is_ignored = any(each.code == "weights-ignored" for each in result.findings)
+        fits = (
+            ", but not every estimator could take the weights" if is_ignored else ", as were fits"
+        )
+        parts.append(f"Scores were weighted by {protocol.weight}{fits}.")
     return parts
 
 

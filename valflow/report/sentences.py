@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from valflow.report.shortlist import ranked, standing
 from valflow.results.digits import Digits, number
-from valflow.results.scores import Comparison
+from valflow.results.records import Comparison
 from valflow.results.study import Evaluation, Period, Promotion, Ranking, StudyResult
 from valflow.support.phrases import counted, listed
 

@@ -10,7 +10,7 @@ import pandas as pd
 from valflow.data.dataset import Dataset
 from valflow.report.spreadsheets import csv_text
 from valflow.results.folds import CVResults, FoldResult, Split, SplitPlan, Undefined
-from valflow.results.scores import Comparison, Estimate
+from valflow.results.records import Comparison, Estimate
 from valflow.results.study import StudyResult
 
 

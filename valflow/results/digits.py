@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from valflow.results.scores import Comparison, Estimate, Series
+from valflow.results.records import Comparison, Estimate, Series
 from valflow.results.study import Evaluation
 
 UNDEFINED = "undefined"

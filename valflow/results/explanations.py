@@ -1,6 +1,6 @@
 """What a result says of its model beyond the scores."""
 
-from valflow.results.scores import Estimate, Record, Series
+from valflow.results.records import Estimate, Record, Series
 
 
 class StandIns(Record):
@@ -85,3 +85,4 @@ class Equation(Record):
     outcome: str  # what the sum is, such as "log(price)"
     intercept: float
     terms: list[Term]
+    digits: int = 8  # that each number needs

@@ -1,6 +1,6 @@
 """A stored model's scores on new rows, as `score --json` prints them."""
 
-from valflow.results.scores import Comparison, Estimate
+from valflow.results.records import Comparison, Estimate
 from valflow.results.study import SCHEMA_VERSION, Evaluation, Finding
 
 

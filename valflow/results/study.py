@@ -14,7 +14,7 @@ from valflow.results.explanations import (
     StandIns,
     StepScore,
 )
-from valflow.results.scores import Comparison, Estimate, Record, Scores, Series
+from valflow.results.records import Comparison, Estimate, Record, Scores, Series
 
 SCHEMA_VERSION = 1
 SIGNS = {"max": 1, "min": -1, "neither": 0}

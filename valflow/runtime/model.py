@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
+from .arrow_tables import as_frame
 from .inputs import InputSchema
 from .predictions import PredictionInterval, Predictions
 from .predictor import Predictor
@@ -62,7 +63,7 @@ class FinalModel:
 
     def encode(self, raw: Any) -> Any:
         """Rows as the estimator sees them, with one column for each of `encoded_names`."""
-        return self.predictor.transform(self.inputs.prepare(pd.DataFrame(raw)))
+        return self.predictor.transform(self.inputs.prepare(as_frame(raw)))
 
     def predict(self, raw: Any) -> np.ndarray:
         """Labels as they were written, or numbers: one column for each target if several."""
@@ -94,7 +95,7 @@ class FinalModel:
 
     def table(self, raw: Any) -> pd.DataFrame:
         """Predictions and each class's score side by side, under the index of `raw`."""
-        raw = pd.DataFrame(raw)
+        raw = as_frame(raw)
         return self.tabulate(self._predict(raw)).set_axis(raw.index)
 
     def tabulate(self, predictions: Predictions) -> pd.DataFrame:
@@ -134,7 +135,7 @@ class FinalModel:
         return predictions.values.astype(float).reshape((-1, outputs) if outputs > 1 else -1)
 
     def _predict(self, raw: Any) -> Predictions:
-        raw = pd.DataFrame(raw)
+        raw = as_frame(raw)
         if len(raw) == 0:  # estimators refuse an empty table
             given = (self._has_proba, self._has_decision)
             scores = (np.empty((0, len(self.classes_))) if each else None for each in given)

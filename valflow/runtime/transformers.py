@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 _REFUSED_IN_A_NAME = re.compile(r'[\[\]{}<",:\r\n]')  # by LightGBM or by XGBoost
 
@@ -193,6 +193,33 @@ class Retyped(_Named):
             if is_exact:
                 X[name] = column.astype(dtype)
         return X.rename(columns=self.labels)
+
+
+class Densified(_Named):
+    """Runs a transformer that cannot give a DataFrame, such as TF-IDF, so that it can join one."""
+
+    def __init__(self, transformer: Any) -> None:
+        self.transformer = transformer
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, **_: Any) -> np.ndarray:
+        self.transformer_ = clone(self.transformer)
+        output = _dense(self.transformer_.fit_transform(X, y))
+        try:
+            self.names_ = list(self.transformer_[-1].get_feature_names_out())
+        except AttributeError:
+            self.names_ = [f"x{position}" for position in range(output.shape[1])]
+        return output
+
+    def transform(self, X: Any) -> np.ndarray:
+        return _dense(self.transformer_.transform(X))
+
+
+def _dense(X: Any) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
 
 
 class BoosterFrame(TransformerMixin, BaseEstimator):

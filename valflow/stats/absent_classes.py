@@ -7,7 +7,7 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.probabilities import RocAuc
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import UndefinedError
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.stats.pooling import Pooled
 from valflow.support.phrases import quoted
 

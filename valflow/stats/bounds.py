@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from valflow.metrics.metric import Metric
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 
 ALPHA = 0.05
 TAILS = (ALPHA / 2, 1 - ALPHA / 2)

@@ -13,7 +13,7 @@ from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import quotient
 from valflow.results.candidate import PipelineSpec
 from valflow.results.folds import Learned
-from valflow.results.scores import Estimate, Series
+from valflow.results.records import Estimate, Series
 from valflow.results.study import ClassScore, Coefficients, SegmentScore
 from valflow.stats.bounds import WITHHELD
 from valflow.stats.correction import corrected_like
@@ -73,9 +73,9 @@ def by_segment(
             of_column.append(
                 SegmentScore(column=column, value=value, rows=len(y), scores=scores, events=events)
             )
-        largest = max(of_column, key=lambda each: each.rows)
+        largest = max(of_column, key=lambda each: each.rows, default=None)
         for each in of_column:
-            if each is not largest and not deciding.formula.is_total(rows):
+            if largest and each is not largest and not deciding.formula.is_total(rows):
                 each.versus_largest = unpaired(*(s.scores[deciding.name] for s in (each, largest)))
         found += of_column
     return found

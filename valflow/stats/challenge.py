@@ -7,7 +7,7 @@ import numpy as np
 
 from valflow.metrics.metric import Metric
 from valflow.results.folds import Undefined
-from valflow.results.scores import Comparison
+from valflow.results.records import Comparison
 from valflow.results.study import StudyResult
 from valflow.runtime.predictions import Predictions
 from valflow.stats.bounds import NO_VARIANCE

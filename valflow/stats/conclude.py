@@ -10,7 +10,7 @@ from valflow.config.scoring import Requirement, SelectSettings
 from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, FoldResult, SplitPlan
-from valflow.results.scores import Scores
+from valflow.results.records import Scores
 from valflow.results.study import Conclusions, ModelBest, Protocol
 from valflow.stats.absent_classes import over_every_class
 from valflow.stats.breakdown import by_class, by_segment, costs_tuned_for, threshold_of, weights_of

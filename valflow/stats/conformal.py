@@ -12,7 +12,7 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.results.explanations import Coverage, SegmentCoverage
 from valflow.results.folds import Split
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.runtime.predictions import TARGET_TRANSFORMS, PredictionInterval, Predictions
 from valflow.stats.breakdown import each_row_once, segments_of
 from valflow.stats.level import Level

@@ -12,7 +12,7 @@ import numpy as np
 
 from valflow.metrics.metric import Metric
 from valflow.results.folds import Undefined
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.stats.bounds import bounded, t_quantile
 from valflow.stats.choice import ROUNDING, SelectionRule
 from valflow.stats.influence import JACKKNIFE_UNITS, influences, standard_error

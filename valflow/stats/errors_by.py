@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from valflow.data.history import ticks_of
 from valflow.metrics.rows import ScoredRows
 from valflow.results.explanations import ErrorRange, StepScore
 from valflow.stats.breakdown import each_row_once, segments_of
@@ -49,7 +50,8 @@ def steps_ahead(validated: Pooled, baseline: Folds) -> list[StepScore]:
     level = validated.level
     if (times := level.dataset.times) is None or level.dataset.classes is not None:
         return []
-    ranks, rows = np.unique(times, return_inverse=True)[1], validated.rows
+    ticks, rows = ticks_of(times, level.dataset.series)[0], validated.rows
+    ranks = np.unique(ticks, return_inverse=True)[1]
     origins = np.array([ranks[each.train].max() for each in level.splits])
     ahead = ranks[rows.positions] - origins[level.fold_of_row]
     width = -(-(np.ptp(ahead) + 1) // MOST_STEPS)

@@ -6,7 +6,7 @@ from operator import mul
 
 from valflow.metrics.metric import Metric
 from valflow.results.folds import Undefined
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.stats.bounds import WITHHELD, mapped
 from valflow.stats.giveaway import giveaway
 from valflow.stats.influence import per_split, standard_error, units_for

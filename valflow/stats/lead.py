@@ -10,7 +10,7 @@ from valflow.metrics.labels import break_even
 from valflow.metrics.metric import Metric
 from valflow.metrics.score import score
 from valflow.results.folds import Undefined
-from valflow.results.scores import Comparison, Estimate
+from valflow.results.records import Comparison, Estimate
 from valflow.results.study import BaselineResult
 from valflow.runtime.predictions import Predictions, Threshold
 from valflow.stats.absent_classes import over_every_class

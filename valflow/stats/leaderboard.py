@@ -7,7 +7,7 @@ import numpy as np
 from valflow.config.scoring import SelectSettings
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds
-from valflow.results.scores import Comparison, Estimate, Scores, Series
+from valflow.results.records import Comparison, Estimate, Scores, Series
 from valflow.results.study import BaselineResult, CandidateResult
 from valflow.stats.bounds import ALPHA, WITHHELD, bounded, t_quantile
 from valflow.stats.choice import SelectionRule

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from valflow.metrics.metric import Metric
-from valflow.results.scores import Comparison, Estimate
+from valflow.results.records import Comparison, Estimate
 from valflow.stats.bounds import NO_VARIANCE, t_quantile
 from valflow.stats.influence import of_tiny_classes, units_for
 from valflow.stats.level import Level

@@ -13,7 +13,7 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.score import score
 from valflow.results.folds import FoldResult, Score, Undefined
-from valflow.results.scores import Series
+from valflow.results.records import Series
 from valflow.runtime.predictions import Predictions
 from valflow.stats.influence import influences, per_split, sample_influences
 from valflow.stats.level import Folds, Level

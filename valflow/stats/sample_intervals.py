@@ -17,7 +17,7 @@ from valflow.metrics.regression import R2, MedianAbsoluteError
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.tallies import quotient
 from valflow.results.folds import Score, Undefined
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.stats.bounds import TAILS, bounded, is_negligible, t_quantile, wilson
 from valflow.stats.influence import JACKKNIFE_UNITS, jackknife, sample_influences, standard_error
 from valflow.stats.tails import tail_allowance

@@ -8,7 +8,7 @@ from valflow.metrics.metric import Metric
 from valflow.metrics.rows import ScoredRows
 from valflow.metrics.score import score_rows
 from valflow.results.folds import Score, Undefined
-from valflow.results.scores import Scores, Series
+from valflow.results.records import Scores, Series
 from valflow.stats.level import Folds, Level
 
 NOT_FITTED = Undefined("not fitted")

@@ -7,7 +7,7 @@ import numpy as np
 from valflow.data.dataset import Dataset
 from valflow.metrics.metric import Metric
 from valflow.results.folds import CandidateFolds, CVResults, Undefined
-from valflow.results.scores import Series
+from valflow.results.records import Series
 from valflow.stats.giveaway import giveaway
 from valflow.stats.influence import influences, standard_error, units_for
 from valflow.stats.level import Folds, Level

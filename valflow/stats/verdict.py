@@ -6,7 +6,7 @@ from valflow.config.scoring import Requirement
 from valflow.metrics.metric import Metric
 from valflow.metrics.threshold import in_words
 from valflow.results.digits import Digits
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.results.study import Conclusions
 from valflow.stats.absent_classes import ABSENT
 from valflow.stats.bounds import WITHHELD

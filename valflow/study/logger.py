@@ -244,7 +244,8 @@ class StudyLogger:
             task=dataset.task,
             rows=len(dataset),
             digest=dataset.digest,
-            source=config.shown("datasets", dataset.name, "path") or "DataFrame",
+            source=config.shown("datasets", dataset.name, "path")
+            or ("SQL query" if settings.dataset.sql else "DataFrame"),
             config_yaml=self._config_text,
             fingerprint=fingerprint,
             metric=plan.metric.name,

@@ -26,6 +26,7 @@ from valflow.data.dataset import Dataset
 from valflow.data.history import naive_scales
 from valflow.data.load import load_dataset
 from valflow.data.new_rows import RawRows
+from valflow.data.read.frames import as_pandas
 from valflow.data.row_keys import identifiers_of
 from valflow.engine.requests import Workload
 from valflow.errors import InputError, Key, nearest
@@ -115,7 +116,8 @@ def plan_studies(config: Config, frames: Mapping[str, pd.DataFrame]) -> list[Stu
     plan = []
     for name in names:
         with config.explaining(name):
-            plan.append(_plan_study(config, name, frames.get(name)))
+            frame = None if frames.get(name) is None else as_pandas(frames[name])
+            plan.append(_plan_study(config, name, frame))
     return plan
 
 

@@ -17,7 +17,7 @@ from valflow.data.row_keys import RowKeys
 from valflow.errors import ValflowError
 from valflow.report.held_out_table import predictions_from
 from valflow.report.sentences import promotion_in_words
-from valflow.results.scores import Comparison
+from valflow.results.records import Comparison
 from valflow.results.study import Finding, Promotion, StudyResult
 from valflow.runtime.predictions import Predictions
 from valflow.serving.stored_model import StoredModel

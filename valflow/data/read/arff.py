@@ -1,18 +1,22 @@
 """Weka's and OpenML's ARFF. SciPy's reader takes no strings, sparse rows or non-ASCII values."""
 
 import re
+from typing import Any
 
 import pandas as pd
 
 from valflow.config.datasets import ReadSettings
 from valflow.data.read.files import File
 from valflow.data.read.header import Expected, Layout, SourceRow, columns_of
-from valflow.data.read.table import Table, make_table
+from valflow.data.read.table import Table, make_table, text_array
 from valflow.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
-_VALUE = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*?)\s*,")
+_VALUE = re.compile(rf" *((?:\d+ +)?(?:{_QUOTED})|[^,\t]*?) *(?:\s*,\s*|\t\s*)")
+_UNCOMMENTED = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\S)%)*")  # 50% is a value
+_WEIGHT = re.compile(r"[\s,]+\{\s*([-+.\deE]+)\s*\}$")
+WEIGHT = "instance weight"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -21,12 +25,18 @@ def read_arff(file: File, read: ReadSettings, expected: Expected) -> Table:
     nominal: list[bool] = []
     omitted: list[str] = []  # what a sparse row means by leaving a column out
     rows: list[SourceRow] = []
+    weights: list[Any] = []
     in_data = False
     with file.open_text(read.encoding) as lines:
         for number, line in enumerate(map(str.strip, lines), start=1):
-            if not line or line.startswith("%"):
+            if "%" in line and (kept := _UNCOMMENTED.match(line)):
+                line = kept[0].rstrip()
+            if not line:
                 continue
             if in_data:
+                weight = _WEIGHT.search(line) if line.endswith("}") else None
+                weights.append(weight and weight[1])
+                line = line[: weight.start()] if weight else line
                 rows.append(SourceRow(number, _cells(line, omitted, f"{file.name}, line {number}")))
             elif found := _ATTRIBUTE.fullmatch(line):
                 names.append(_unquoted(found[1]))
@@ -41,14 +51,21 @@ def read_arff(file: File, read: ReadSettings, expected: Expected) -> Table:
         pd.Categorical(column) if is_nominal else column
         for column, is_nominal in zip(texts, nominal, strict=True)
     ]
-    return make_table(file.name, names, columns, lambda row: f"{file.name}, line {rows[row].line}")
+    if is_weighted := any(weights):
+        names.append(WEIGHT)
+        columns.append(text_array([each or "1" for each in weights]))
+
+    def place(row: int) -> str:
+        return f"{file.name}, line {rows[row].line}"
+
+    return make_table(file.name, names, columns, place, weight=WEIGHT if is_weighted else None)
 
 
 def _cells(line: str, omitted: list[str], place: str) -> list[str]:
     if not line.startswith("{"):
         return [_unquoted(value) for value in _split(line)]
     cells = list(omitted)
-    for entry in filter(None, _split(line.strip("{}"))):
+    for entry in filter(None, _split(line.strip("{}").replace("\t", " "))):
         try:
             position, value = entry.split(maxsplit=1)
             cells[int(position)] = _unquoted(value)
@@ -59,7 +76,7 @@ def _cells(line: str, omitted: list[str], place: str) -> list[str]:
 
 
 def _split(line: str) -> list[str]:
-    if "'" in line or '"' in line:
+    if "'" in line or '"' in line or "\t" in line:
         return _VALUE.findall(f"{line},")
     return [value.strip() for value in line.split(",")]
 

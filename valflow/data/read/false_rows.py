@@ -1,5 +1,6 @@
-"""Rows that would pass for observations: a last row of totals, and a repeated header."""
+"""Rows that would pass for observations: a last row of totals, and a header's other rows."""
 
+import json
 import re
 from collections.abc import Collection
 
@@ -11,10 +12,12 @@ from valflow.data.read.table import Table
 from valflow.data.typing.columns import type_column
 from valflow.errors import InputError
 from valflow.runtime.cells import as_text, distinct
+from valflow.runtime.dates import looks_like_date
 from valflow.runtime.numerals import is_number
 
 _LABEL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|average|mean):?", re.I)
 COLUMNS_SUMMED = 6
+FEWEST_ROWS = 12
 
 
 def refuse_repeated_header(table: Table, target: pd.Series) -> None:
@@ -28,6 +31,33 @@ def refuse_repeated_header(table: Table, target: pd.Series) -> None:
                 "read",
                 "missing",
             )
+
+
+def refuse_second_header(
+    table: Table, rows: np.ndarray, target: str, typed: Collection[str]
+) -> None:
+    """Surveys are exported with a second row of names, such as `Response`, under the first."""
+    if table.typed or target in typed or len(rows) < FEWEST_ROWS:
+        return
+    first = {name: as_text(values.array[rows[0]]) for name, values in table.frame.items()}
+    words = {name: text for name, text in first.items() if text}
+    if any(is_number(text) or looks_like_date(text) for text in words.values()):
+        return
+
+    def below(name: str) -> list[str]:
+        return distinct(table.frame[name].iloc[rows[1:]])[1]
+
+    labels = below(target)
+    is_own_class = len(labels) <= len(rows) / 4 and not all(map(is_number, filter(None, labels)))
+    if is_own_class and not any(text in below(name) for name, text in words.items()):
+        raise InputError(
+            f"{table.place(rows[0])}, looks like a second row of the header: no other row has its "
+            f"{words[target]!r}. Delete that line, or drop it with `read: {{missing: "
+            f"[{json.dumps(words[target], ensure_ascii=False)}]}}`. If it is data, set "
+            f"`types: {{{target}: categorical}}`.",
+            "read",
+            "missing",
+        )
 
 
 def refuse_totals(

@@ -5,21 +5,18 @@ import codecs
 import gzip
 import io
 import lzma
-import time
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
-from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 
 from valflow import limits
-from valflow.errors import InputError, ValflowError, nearest
+from valflow.data.read.download import download
+from valflow.errors import InputError, nearest
 from valflow.support.secrets import redact
-
-SECONDS_OF_SILENCE = 30
 
 _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
@@ -27,6 +24,8 @@ _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
+_GZIP = b"\x1f\x8b"
+_SAY_NOTHING = ("", ".php", ".asp", ".aspx", ".jsp", ".cgi", ".do", ".bin", ".tmp")
 
 
 @dataclass(frozen=True)
@@ -39,15 +38,29 @@ class File:
     compression: str = ""
     member: str = ""  # of a zip archive
 
+    @property
+    def size(self) -> int:
+        return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
+
     def open(self) -> IO[bytes]:
         content = self.content
         origin = content if isinstance(content, Path) else io.BytesIO(content)
         if self.member:
             with zipfile.ZipFile(origin) as archive:
+                self.require_room(archive.getinfo(self.member).file_size)
                 return archive.open(self.member)
         if self.compression:
-            return _DECOMPRESSORS[self.compression](origin)
+            unpacked = _DECOMPRESSORS[self.compression](origin)
+            return io.BufferedReader(_Counted(unpacked, self.require_room), 1 << 20)
         return origin.open("rb") if isinstance(origin, Path) else origin
+
+    def require_room(self, unpacked: int) -> None:
+        if unpacked > (most := max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * self.size)):
+            raise InputError(
+                f"{self.name} unpacks to over {most:,} bytes, the limit for a file of its size. If "
+                "it really holds so much data, unpack it yourself and give that file's path.",
+                "path",
+            )
 
     def open_text(self, encoding: str | None, errors: str = "strict") -> IO[str]:
         codec = "utf-8-sig" if is_utf8(encoding) else encoding
@@ -67,6 +80,26 @@ class File:
         )
 
 
+class _Counted(io.RawIOBase):
+    """A stream that reports how far it has been read."""
+
+    def __init__(self, stream: Any, report: Callable[[int], None]) -> None:
+        self._stream, self._report, self._count = stream, report, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._stream.readinto(buffer)
+        self._count += count
+        self._report(self._count)
+        return count
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
 def is_utf8(encoding: str | None) -> bool:
     try:
         "".encode(encoding or "utf-8")
@@ -78,26 +111,27 @@ def is_utf8(encoding: str | None) -> bool:
 
 
 def find_file(source: str, base: Path) -> File:
-    if source.lower().startswith(("http://", "https://")):
+    if is_web_address(source):
         shown = redact(source).partition("?")[0]
-        content = _download(source, shown)
-        return _described(shown, content, unquote(urlsplit(source).path))
-    if "://" in source:
-        raise InputError(
-            f"Cannot read {redact(source)}. Give a file, a folder or an http(s) URL.", "path"
-        )
+        content, names = download(source, shown)
+        name = next((n for n in names if PurePosixPath(n.lower()).suffix not in _SAY_NOTHING), "")
+        # A server may send a .gz file as gzip in transit, which has then been unpacked already.
+        name = name if content.startswith(_GZIP) else name.lower().removesuffix(".gz")
+        return described(shown, content, name)
     path = base / Path(source).expanduser()
     if not path.exists():
         beside = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
         hint = f" {nearest(path.name, sorted(beside))}" if beside else ""
         raise InputError(f"There is no file {path}.{hint}", "path")
     # A pipe can be read only once.
-    return _described(
-        source, path if path.is_file() or path.is_dir() else path.read_bytes(), source
-    )
+    return described(source, path if path.is_file() or path.is_dir() else path.read_bytes(), source)
 
 
-def _described(name: str, content: Path | bytes, filename: str) -> File:
+def is_web_address(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def described(name: str, content: Path | bytes, filename: str) -> File:
     path = PurePosixPath(filename.lower())
     if path.suffix in _DECOMPRESSORS:
         return File(name, content, PurePosixPath(path.stem).suffix, path.suffix)
@@ -113,40 +147,3 @@ def _described(name: str, content: Path | bytes, filename: str) -> File:
             "path",
         )
     return File(name, content, PurePosixPath(members[0].lower()).suffix, member=members[0])
-
-
-def _download(url: str, shown: str) -> bytes:
-    import requests
-    import urllib3
-
-    def too_much(limit: str) -> InputError:
-        advice = "Download it yourself, and give the file's path."
-        return InputError(f"{shown} is past the limit of {limit} for a download. {advice}", "path")
-
-    deadline = time.monotonic() + limits.DOWNLOAD_SECONDS
-    received = io.BytesIO()
-    try:
-        with requests.get(url, stream=True, timeout=SECONDS_OF_SILENCE) as response:
-            if not response.ok:
-                answer = f"{shown} answered {response.status_code} {response.reason}."
-                if response.status_code >= 500:
-                    raise ValflowError(answer)
-                raise InputError(f"{answer} Check the address.", "path")
-            announced = response.headers.get("Content-Length", "")
-            size = int(announced) if announced.isdecimal() else 0
-            # read1 returns what has come, so a server that trickles cannot outlast the deadline.
-            while max(size, received.tell()) <= limits.DOWNLOAD_BYTES:
-                if not (chunk := response.raw.read1(1 << 20, decode_content=True)):
-                    return received.getvalue()
-                if time.monotonic() > deadline:
-                    raise too_much(f"{limits.DOWNLOAD_SECONDS} seconds")
-                received.write(chunk)
-            raise too_much(f"{limits.DOWNLOAD_BYTES:,} bytes")
-    except ValueError:
-        raise InputError(f"{shown} is not a valid address.", "path") from None
-    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        # The error's own text repeats the address, with its credentials.
-        raise ValflowError(
-            f"Could not download {shown} ({type(error).__name__}). Check the address and the "
-            "network, or download the file yourself and give its path."
-        ) from None

@@ -1,7 +1,5 @@
 """Sources whose columns have types of their own: DataFrames, Parquet and the bundled sets."""
 
-import contextlib
-import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -16,23 +14,29 @@ import pyarrow.compute as pc
 from valflow.config.datasets import ReadSettings
 from valflow.data.read.files import File
 from valflow.data.read.header import Expected
+from valflow.data.read.parts import PARQUET, is_hidden, natural_order, refuse_versioned_table
 from valflow.data.read.table import Table, make_table
 from valflow.errors import InputError, nearest
+from valflow.runtime.arrow_tables import arrow_table, is_arrow_table
 from valflow.runtime.numerals import LARGEST_EXACT_INTEGER
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "linnerud", "wine")
-_VERSIONED_TABLES = {
-    "a Delta Lake": "_delta_log",
-    "an Iceberg": "metadata/*.metadata.json*",
-    "a Hudi": ".hoodie",
-    "a Paimon": "snapshot/snapshot-*",
-}
+
+
+def as_pandas(data: Any) -> pd.DataFrame:
+    """From pandas, polars, Arrow, or any table that Arrow can read."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if not is_arrow_table(data):
+        raise InputError(
+            f"The data is a {type(data).__name__}. Give a pandas or polars DataFrame, or an Arrow "
+            "table."
+        )
+    return _frame_of(arrow_table(data))
 
 
 def table_of_frame(frame: pd.DataFrame, named: Collection[str] = ()) -> Table:
     """A level of the index becomes a column only if it is among the `named`."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"The data is a {type(frame).__name__}. Give a pandas DataFrame.")
     labels = frame.index
     levels = [name for name in labels.names if name in named and name not in frame.columns]
     columns = [values for _, values in frame.items()]
@@ -53,19 +57,25 @@ def read_parquet(file: File, read: ReadSettings, expected: Expected) -> Table:
     else:
         with file.open() as stream:
             table = parquet.ParquetFile(pa.BufferReader(stream.read())).read(use_threads=False)
+    return _table_of_arrow(file.name, table)
+
+
+def read_feather(file: File, read: ReadSettings, expected: Expected) -> Table:
+    from pyarrow import feather
+
+    with file.open() as stream:
+        table = feather.read_table(pa.BufferReader(stream.read()))
+    return _table_of_arrow(file.name, arrow_table(table))
+
+
+def _table_of_arrow(source: str, table: pa.Table) -> Table:
     stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
     for each in (each for each in stored if isinstance(each, dict) and each.get("name")):
         counted = np.arange(each["start"], each["stop"], each["step"])  # a range is not stored
         if len(counted) == len(table) and each["name"] not in table.column_names:
             table = table.append_column(str(each["name"]), pa.array(counted))
-    while any(pa.types.is_struct(each.type) for each in table.schema):
-        table = table.flatten()
-    columns = [_from_arrow(column) for column in table.columns]
-    typed = _typed_table(
-        file.name, table.column_names, columns, lambda row: f"{file.name}, row {row + 1}"
-    )
     return replace(
-        typed,
+        typed_table(source, _frame_of(table)),
         index_columns=[str(each["name"] if isinstance(each, dict) else each) for each in stored],
     )
 
@@ -81,30 +91,38 @@ def read_bundled(source: str) -> Table:
     frame = bunch.frame
     if "target" in frame and "target_names" in bunch:
         frame = frame.assign(target=np.asarray(bunch.target_names)[bunch.target])
+    return typed_table(source, frame)
+
+
+def typed_table(source: str, frame: pd.DataFrame) -> Table:
     columns = [values for _, values in frame.items()]
     return _typed_table(source, list(frame), columns, lambda row: f"{source}, row {row + 1}")
 
 
-def _read_folder(source: str, folder: Path) -> pa.Table:
-    from pyarrow import dataset
+def _frame_of(table: pa.Table) -> pd.DataFrame:
+    while any(pa.types.is_struct(each.type) for each in table.schema):
+        table = table.flatten()
+    columns = dict(enumerate(map(_from_arrow, table.columns)))
+    return pd.DataFrame(columns, copy=False).set_axis(table.column_names, axis=1)
 
-    def natural_order(path: Path) -> list[Any]:  # part-2 before part-10
-        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
 
-    _refuse_versioned_table(source, folder)
-    paths = [
+def parquet_files_in(folder: Path) -> list[str]:
+    return [
         path.as_posix()
         for path in sorted(folder.rglob("*"), key=natural_order)
         if path.is_file()
-        and path.suffix.lower() in (".parquet", ".pq", ".parq", "")
-        and not any(
-            part.startswith((".", "_")) and "=" not in part
-            for part in path.relative_to(folder).parts
-        )
+        and path.suffix.lower() in PARQUET
+        and not is_hidden(path.relative_to(folder).as_posix())
     ]
-    if not paths:
-        message = f"The folder {source} holds no Parquet file. For other formats, name the file."
-        raise InputError(message, "path")
+
+
+def _read_folder(source: str, folder: Path) -> pa.Table:
+    import fsspec
+    from pyarrow import dataset
+
+    paths = parquet_files_in(folder)
+    places = {Path(each).parent.resolve().as_posix() for each in paths}
+    refuse_versioned_table(source, fsspec.filesystem("file"), places)
     options: dict[str, Any] = {
         "format": "parquet",
         "partitioning": "hive",
@@ -125,21 +143,6 @@ def _read_folder(source: str, folder: Path) -> pa.Table:
     schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
     return dataset.dataset(paths, schema=schema, **options).to_table(use_threads=False)
-
-
-def _refuse_versioned_table(source: str, folder: Path) -> None:
-    """Such a table's files hold deleted and replaced rows too. Only its log tells which."""
-    inside = [Path(place) for place, _, _ in os.walk(folder)]
-    for place in [*inside, *folder.resolve().parents]:
-        for kind, marker in _VERSIONED_TABLES.items():
-            with contextlib.suppress(OSError):
-                if next(place.glob(marker), None):
-                    raise InputError(
-                        f"{source} holds files of {kind} table, which keeps deleted and outdated "
-                        "rows among them. Export its current rows to one Parquet file, or read it "
-                        "with its own library and pass the DataFrame to `valflow.run`.",
-                        "path",
-                    )
 
 
 def _from_arrow(column: pa.Array | pa.ChunkedArray) -> pd.Series:

@@ -30,6 +30,8 @@ class Table:
     unusable: dict[str, str] = field(default_factory=dict)  # column -> the error, if it is used
     findings: list[Finding] = field(default_factory=list)
     index_columns: Sequence[str] = ()  # the index of the DataFrame that it was saved from
+    starts: Sequence[int] = (0,)  # the first row of each file
+    weight: str | None = None  # the column that the format itself marks as the rows' weights
 
     @cached_property
     def decimal_marks(self) -> set[str]:

@@ -1,10 +1,14 @@
 """Excel and OpenDocument workbooks."""
 
+import fnmatch
 import io
+import re
+import zipfile
 from typing import Any
 
 import numpy as np
 
+from valflow import limits
 from valflow.config.datasets import ReadSettings
 from valflow.data.read.files import File
 from valflow.data.read.header import HEAD_ROWS, Expected, SourceRow, columns_of, find_layout
@@ -13,12 +17,17 @@ from valflow.errors import InputError, nearest
 from valflow.runtime.cells import as_text, folded, matches
 from valflow.support.phrases import quoted
 
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*><(?!/)')
+
 
 def read_workbook(file: File, read: ReadSettings, expected: Expected) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with file.open() as stream:
         content = io.BytesIO(stream.read())
+    if zipfile.is_zipfile(content):
+        _refuse_too_large(file, content)
+    content.seek(0)
     try:
         workbook = CalamineWorkbook.from_filelike(content)
         sheet = _choose_sheet(file.name, workbook, read.sheet, expected)
@@ -45,6 +54,26 @@ def read_workbook(file: File, read: ReadSettings, expected: Expected) -> Table:
         lambda position: f"{source}, line {lines[position]}",
         findings=layout.findings,
     )
+
+
+def _refuse_too_large(file: File, content: io.BytesIO) -> None:
+    """The reader would make room for every cell up to the last that holds anything."""
+    with zipfile.ZipFile(content) as archive:
+        file.require_room(sum(each.file_size for each in archive.infolist()))
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            cells = _FILLED_CELL.findall(archive.read(name))
+            letters = max(
+                {each for each, _ in cells}, key=lambda each: (len(each), each), default=b""
+            )
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+            span = width * int(cells[-1][1]) if cells else 0
+            if span > max(limits.SHEET_CELLS, 20 * len(cells)):
+                raise InputError(
+                    f"{file.name} has a sheet of {len(cells):,} values that reaches to column "
+                    f"{letters.decode()} and row {int(cells[-1][1]):,}, past the limit of "
+                    f"{limits.SHEET_CELLS:,} cells. Clear the stray cells there, spaces too.",
+                    "path",
+                )
 
 
 def _holds_data(sheet: Any, expected: Expected) -> bool:

@@ -9,7 +9,7 @@ from valflow.report.charts import axes, svg
 from valflow.report.charts.tracks import RangeBar, Tracks, ranges
 from valflow.report.shortlist import NAMES, dividing_score, ranked
 from valflow.results.digits import Digits
-from valflow.results.scores import Estimate
+from valflow.results.records import Estimate
 from valflow.results.study import CandidateResult, Ranking, StudyResult
 from valflow.support.phrases import one_line
 

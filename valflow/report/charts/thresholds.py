@@ -7,7 +7,7 @@ import numpy as np
 from valflow.report.charts import axes, svg
 from valflow.report.charts.curves import Curve
 from valflow.results.digits import number
-from valflow.results.scores import Series
+from valflow.results.records import Series
 
 
 class Thresholds(NamedTuple):

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from valflow.report.charts import axes
 from valflow.report.charts.svg import GREEN, GREY, Drawn, Figure, LegendEntry, Mark, element
-from valflow.results.scores import Series
+from valflow.results.records import Series
 
 MOST_TICKS = 5
 

@@ -5,7 +5,7 @@ import numpy as np
 from valflow.report.charts.histogram import histogram
 from valflow.report.charts.svg import BLUE, ORANGE, PALETTE, Figure
 from valflow.report.charts.tracks import RangeBar, ranges
-from valflow.results.scores import Scores
+from valflow.results.records import Scores
 from valflow.results.study import Coefficients, Evaluation, StudyResult
 
 FEWEST_FOR_HISTOGRAM = 10

@@ -6,7 +6,7 @@ from valflow.report.charts.variation import largest_features
 from valflow.report.listings import MARKS, Listing, Row, leaderboard_key
 from valflow.report.shortlist import dividing_score, leaders, quadrant, standing
 from valflow.results.digits import Digits, p_value
-from valflow.results.scores import Series
+from valflow.results.records import Series
 from valflow.results.study import SplitSize, StudyResult
 
 MOST_FOLDS = 50

@@ -15,7 +15,7 @@ from valflow.report.html.sections import (
 from valflow.report.html.templating import render
 from valflow.results.digits import Digits
 from valflow.results.later_score import ScoreResult
-from valflow.results.scores import Series
+from valflow.results.records import Series
 
 
 def render_score(name: str, result: ScoreResult, predictions: pd.DataFrame) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from valflow.results.digits import Digits
-from valflow.results.scores import Comparison, Scores
+from valflow.results.records import Comparison, Scores
 from valflow.results.study import BaselineResult, CandidateResult, Evaluation, Finding, StudyResult
 from valflow.support.digests import short_digest
 from valflow.tracking.internals.views import ESTIMATE_TAG, OUTCOME_TAG
