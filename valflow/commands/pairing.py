@@ -15,6 +15,7 @@ from valflow.report.held_out_table import level_from, predictions_from
 from valflow.results.folds import Undefined
 from valflow.results.records import Comparison
 from valflow.results.study import StudyResult
+from valflow.runtime.cells import TEXT
 from valflow.stats.level import Level
 from valflow.stats.paired import Paired, compared
 from valflow.stats.pooling import Pooled
@@ -65,7 +66,7 @@ def difference(study: StoredStudy, reference: StoredStudy, level_name: str) -> C
 def _rows(study: StoredStudy, artifact: str, level: str) -> pd.DataFrame:
     table = pd.read_parquet(io.BytesIO(study.artifact(artifact)))
     kept = table[table["level"] == level].reset_index(drop=True)
-    return kept.astype(dict.fromkeys(kept.select_dtypes("category"), "str"))
+    return kept.astype(dict.fromkeys(kept.select_dtypes("category"), TEXT))
 
 
 def _metric_of(study: StoredStudy, dataset: Dataset) -> Metric | None:

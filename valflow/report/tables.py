@@ -12,6 +12,7 @@ from valflow.report.spreadsheets import csv_text
 from valflow.results.folds import CVResults, FoldResult, Split, SplitPlan, Undefined
 from valflow.results.records import Comparison, Estimate
 from valflow.results.study import StudyResult
+from valflow.runtime.cells import TEXT
 
 
 def candidates_table(result: StudyResult) -> pd.DataFrame:
@@ -168,7 +169,7 @@ def _plain(table: pd.DataFrame) -> pd.DataFrame:
     """The table with its columns of mixed Python objects as text."""
     mixed = [name for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)]
     return table.assign(
-        **{name: table[name].map(_text, na_action="ignore").astype("str") for name in mixed}
+        **{name: table[name].map(_text, na_action="ignore").astype(TEXT) for name in mixed}
     )
 
 

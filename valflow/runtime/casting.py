@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import BadValueError, as_text, distinct, folded
+from .cells import TEXT, BadValueError, as_text, distinct, folded
 from .dates import DATETIME, parse_dates
 from .numerals import parse_numbers, read_number
 
@@ -55,7 +55,7 @@ class ColumnRule:
         if self.type == "datetime":
             return parse_dates(texts, self.date_format, self.day_first, self.in_utc)[codes]
         if self.type == "text":
-            return pd.array([text or None for text in texts], dtype="str").take(codes)
+            return pd.array([text or None for text in texts], dtype=TEXT).take(codes)
         return self._categories(codes, texts)
 
     def finite(self, numbers: np.ndarray) -> np.ndarray:
@@ -137,7 +137,7 @@ class ColumnRule:
 
 
 def _dtype_of(levels: list[str]) -> pd.CategoricalDtype:
-    return pd.CategoricalDtype(pd.Index(levels, dtype="str"))
+    return pd.CategoricalDtype(pd.Index(levels, dtype=TEXT))
 
 
 def _with_decimal_comma(value: Any) -> Any:

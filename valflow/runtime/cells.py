@@ -14,6 +14,7 @@ MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "?", "."}
     | {"-", "--", "\u2013", "\u2014", "#n/a", "#na", "#null!", "#num!", "#div/0!", "#value!"}
 )
+TEXT = pd.StringDtype("pyarrow", np.nan)  # what pandas 3 calls `str`
 
 
 class BadValueError(ValueError):

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from .casting import ColumnRule
-from .cells import BadValueError, matches
+from .cells import TEXT, BadValueError, matches
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def plain_frame(typed: dict[str, Any], rows: int) -> pd.DataFrame:
     """What `derive` gets: categories are plain text, so that string code works on them."""
     frame = pd.DataFrame(typed, index=pd.RangeIndex(rows))
     categories = [name for name, values in typed.items() if isinstance(values, pd.Categorical)]
-    return frame.astype(dict.fromkeys(categories, "str")) if categories else frame
+    return frame.astype(dict.fromkeys(categories, TEXT)) if categories else frame
 
 
 def derive(function: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> pd.DataFrame:

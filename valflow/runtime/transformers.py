@@ -8,6 +8,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
+from .cells import TEXT
+
 _REFUSED_IN_A_NAME = re.compile(r'[\[\]{}<",:\r\n]')  # by LightGBM or by XGBoost
 
 
@@ -132,7 +134,7 @@ class Words(_Named):
 
 
 def as_documents(column: pd.Series) -> pd.Series:
-    return column.astype("str").fillna("")
+    return column.astype(TEXT).fillna("")
 
 
 def output_name(features: tuple[str, ...], block: str, name: str) -> str:
@@ -191,7 +193,7 @@ class Retyped(_Named):
             column = X[name]
             is_exact = column.dtype != float or (column == column.round()).all()
             if is_exact:
-                X[name] = column.astype(dtype)
+                X[name] = column.astype(TEXT if dtype == "str" else dtype)
         return X.rename(columns=self.labels)
 
 

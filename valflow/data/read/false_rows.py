@@ -11,7 +11,7 @@ from valflow.config.datasets import ReadSettings
 from valflow.data.read.table import Table
 from valflow.data.typing.columns import type_column
 from valflow.errors import InputError
-from valflow.runtime.cells import as_text, distinct
+from valflow.runtime.cells import TEXT, as_text, distinct
 from valflow.runtime.dates import looks_like_date
 from valflow.runtime.numerals import is_number
 
@@ -21,7 +21,7 @@ FEWEST_ROWS = 12
 
 
 def refuse_repeated_header(table: Table, target: pd.Series) -> None:
-    if table.typed or target.dtype != "str":
+    if table.typed or target.dtype != TEXT:
         return
     for position in target.index[target.str.strip() == target.name][:100]:
         if all(as_text(cell) in (name, "") for name, cell in table.frame.loc[position].items()):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from valflow.data.read.table import Table
-from valflow.runtime.cells import as_text, folded, matches
+from valflow.runtime.cells import TEXT, as_text, folded, matches
 from valflow.runtime.numerals import LARGEST_EXACT_INTEGER
 
 
@@ -57,6 +57,6 @@ def _joined(parts: list[pd.Series]) -> pd.Series:
         for each in parts
     )
     if any(each.dtype != parts[0].dtype for each in parts) and not are_floats:
-        parts = [pd.Series([as_text(v) or None for v in each], dtype="str") for each in parts]
+        parts = [pd.Series([as_text(v) or None for v in each], dtype=TEXT) for each in parts]
     joined = pd.concat(parts, ignore_index=True)
     return joined.astype("category") if is_category else joined

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from valflow.results.study import Finding
-from valflow.runtime.cells import as_text
+from valflow.runtime.cells import TEXT, as_text
 from valflow.runtime.numerals import decimal_shown_by, is_number
 
 UNNAMED = "Unnamed: "  # and the column's position, as in pandas
@@ -93,4 +93,4 @@ def make_table(
 def text_array(cells: pa.Array | pa.ChunkedArray | Sequence[str]) -> Any:
     if not isinstance(cells, pa.Array | pa.ChunkedArray):
         cells = pa.array([cell or None for cell in cells], pa.large_string())
-    return pd.arrays.ArrowStringArray(cells, dtype=pd.StringDtype("pyarrow", np.nan))
+    return TEXT.__from_arrow__(cells)

@@ -10,6 +10,7 @@ from valflow.report.charts.images import images_of
 from valflow.report.html.sections import PageSection
 from valflow.report.listings import Listing
 from valflow.report.spreadsheets import csv_text
+from valflow.runtime.cells import TEXT
 
 
 def files_of(sections: list[PageSection]) -> Iterator[tuple[str, bytes]]:
@@ -43,5 +44,5 @@ def _as_csv(listing: Listing) -> bytes:
         for name, cells in zip(listing.header, columns, strict=True)
         if any(cells) and not any(isinstance(each, Markup) for each in cells)
     ]
-    table = pd.DataFrame([cells for _, cells in kept], [name for name, _ in kept], dtype="str").T
+    table = pd.DataFrame([cells for _, cells in kept], [name for name, _ in kept], dtype=TEXT).T
     return "".join(csv_text(table)).encode("utf-8-sig")  # the mark tells Excel the encoding
