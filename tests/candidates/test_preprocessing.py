@@ -21,7 +21,7 @@ def by_hand():
                 make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
                 make_column_selector(dtype_include="number"),
             ),
-            (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include="str")),
+            (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
         ),
         LogisticRegression(),
     )

@@ -66,7 +66,8 @@ def dates(title: str, seconds: ArrayLike) -> Axis:
     span = linear(title, seconds, margin=0)
     first, last = (np.datetime64(round(each), "s") for each in (span.low, span.high))
     for size in "YMDhms":
-        whole = np.arange(first.astype(f"M8[{size}]"), last.astype(f"M8[{size}]") + 1)
+        one = np.timedelta64(1, size)  # type: ignore[call-overload]
+        whole = np.arange(first.astype(f"M8[{size}]"), last.astype(f"M8[{size}]") + one, one)
         if len(whole := whole[whole >= first]) >= 4:
             break
     step = next((each for each in (1, 2, 3, 6, 12) if len(whole) <= 5 * each), len(whole) // 4)
