@@ -116,6 +116,7 @@ def test_methods_are_ranked_over_both_tasks():
     assert {study.chosen for study in result.studies} == {"linear"} and result.ranking
 
 
+@pytest.mark.slow
 def test_three_months_of_retraining_refuse_one_model_and_keep_the_path_secret(
     monkeypatch, tmp_path
 ):

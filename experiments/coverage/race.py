@@ -1,6 +1,6 @@
 """What `select.race` saves, and how often it changes the choice.
 
-    python experiments/coverage/race.py [--seeds 10] [--repeats 1]
+    python experiments/coverage/race.py [--seeds 5] [--repeats 1]
 
 Each study runs in full, then with racing. The second run finds its fits in the cache.
 """
@@ -68,7 +68,7 @@ def trial(grid, repeats, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--repeats", type=int, default=1, help="of the 10 folds")
     arguments = parser.parse_args()
     print("| Grid of 100 | Fewer fits | Choice changed | Mean loss | Worst loss |")

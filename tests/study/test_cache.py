@@ -78,6 +78,7 @@ def test_a_damaged_entry_is_fitted_again(project):
     assert fits(after) == (10, 0) and means(after, "rmse") == means(before, "rmse")
 
 
+@pytest.mark.slow
 def test_own_code_is_reused_only_on_resume_and_only_unchanged():
     name = saved(numbers(), config({"w": "probes.Witness"}, refit="none"))
     valflow.run(name)

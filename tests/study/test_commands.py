@@ -89,6 +89,7 @@ def test_heavy_libraries_are_imported_only_where_needed(module, unwanted):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.slow
 def test_the_real_command_prints_only_json(method, monkeypatch):
     monkeypatch.setenv("VALFLOW_START_METHOD", method)
     models = {"loud": {"estimator": "probes.Unruly", "params": {"fault": "prints"}}, "m": "Ridge"}

@@ -82,6 +82,7 @@ def noted_processes_that_live():
 
 
 @pytest.mark.parametrize("seconds", [0.3, 600])
+@pytest.mark.slow
 def test_a_fold_that_nobody_wants_is_cancelled_and_reaches_no_later_study(seconds):
     models = {"ridge": "Ridge", "odd": odd(how="uneven", key=seconds)}
     name = study_file(models, validate={"strategy": "rolling", "folds": 2}, dataset={"time": "day"})
@@ -93,6 +94,7 @@ def test_a_fold_that_nobody_wants_is_cancelled_and_reaches_no_later_study(second
 
 
 @pytest.mark.parametrize(("end", "status"), [("crash", "failed"), ("hang", "timeout")])
+@pytest.mark.slow
 def test_an_estimators_own_processes_end_with_it(end, status):
     models = {"ridge": "Ridge", "odd": odd(how="leave_children", key=end)}
     name = study_file(

@@ -130,6 +130,7 @@ def test_the_final_model_reads_each_row_as_training_did_and_scores_as_its_folds(
     assert spec.calibrate or sign * own > worst - 0.3 * abs(worst)
 
 
+@pytest.mark.slow
 @drawing(3)
 @given(studies())
 def test_cached_equals_fresh_and_one_worker_equals_two(drawn):
@@ -170,6 +171,7 @@ def test_a_row_is_predicted_the_same_in_memory_from_the_store_and_served(drawn):
             assert_same_predictions(expected, served)
 
 
+@pytest.mark.slow
 @drawing(2)
 @given(studies(), st.integers(1, 6))
 def test_resumed_equals_uninterrupted(drawn, folds_before_the_stop):

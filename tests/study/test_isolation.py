@@ -8,6 +8,7 @@ def unruly(*faults):
     return {"estimator": "probes.Unruly", "grid": {"fault": list(faults)}}
 
 
+@pytest.mark.slow
 def test_each_fault_costs_only_its_candidate():
     faults = ["raises", "nan", "exits", "killed", "hangs", "warns", "scribbles", "spawns"]
     settings = config({"bad": unruly(*faults), "good": "Ridge"}, execution={"timeout": 2})

@@ -76,6 +76,7 @@ def test_a_module_that_was_edited_since_the_session_imported_it_is_refused(
     assert stored_predictions(study) == pytest.approx(study.model.predict(numbers()))
 
 
+@pytest.mark.slow
 def test_resume_starts_anew_once_derive_has_changed_though_the_data_have_not():
     name = deriving({"m": "Ridge"})
     first = valflow.run(name).studies[0]
@@ -91,6 +92,7 @@ def test_resume_starts_anew_once_derive_has_changed_though_the_data_have_not():
     "keys",
     [{"validate": {"folds": "${N}"}}, {"seed": "${N}"}, {"require": {"rmse": {"max": "${N}"}}}],
 )
+@pytest.mark.slow
 def test_resume_starts_anew_once_a_setting_from_the_environment_has_changed(monkeypatch, keys):
     runs = []
     for value in "355":

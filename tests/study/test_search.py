@@ -26,6 +26,7 @@ def test_random_search_is_seeded_and_more_trials_extend_it():
     assert all(1e-2 <= each["alpha"] <= 1e6 for each in few)
 
 
+@pytest.mark.slow
 def test_tpe_closes_in_whatever_the_number_of_workers():
     trials = searched("tpe", 24, jobs=1)
     assert trials == searched("tpe", 24, jobs=2)
